@@ -4,6 +4,8 @@ import statistics
 import time
 from collections.abc import Callable
 
+MET, MISSED = "met", "MISSED"
+
 
 def seconds(work: Callable[[], object], repeats: int = 5) -> float:
     """The median wall time of `work`."""
@@ -20,8 +22,8 @@ def report(
 ) -> None:
     target = ""
     if at_most is not None:
-        target = f"target: at most {at_most:g}, {'met' if figure <= at_most else 'MISSED'}"
+        target = f"target: at most {at_most:g}, {MET if figure <= at_most else MISSED}"
     elif at_least is not None:
-        target = f"target: at least {at_least:g}, {'met' if figure >= at_least else 'MISSED'}"
+        target = f"target: at least {at_least:g}, {MET if figure >= at_least else MISSED}"
     shown = f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
     print(f"{name:<72} {shown:>10} {unit:<8} {target}".rstrip(), flush=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks import airline
 from benchmarks.airline.proof import PUBLISHED_PASS_K, prove
-from benchmarks.measuring import report
+from benchmarks.measuring import MET, MISSED, report
 
 
 def main() -> None:
@@ -20,7 +20,7 @@ def main() -> None:
     for task, trial in proof.wrong_rewards:
         print(f"  not task {task}, trial {trial}")
     for k, published in PUBLISHED_PASS_K.items():
-        verdict = "met" if round(proof.pass_k[k], 3) == published else "MISSED"
+        verdict = MET if round(proof.pass_k[k], 3) == published else MISSED
         print(f"{f'pass^{k}':<72} {proof.pass_k[k]:>10.3f} {'':<8} target: {published:.3f}, {verdict}")
     found, wanted = set(proof.passes_doing_nothing), set(proof.asks_for_nothing)
     report("Tasks that an agent passes by doing nothing, found by the audit", len(found & wanted), at_least=19)
