@@ -3,9 +3,12 @@
 pydantic describes a value as it is once read. A file may also use the shorthands that are spelt out while reading.
 """
 
+import re
+from pathlib import Path
 from typing import get_args
 
 from pydantic.json_schema import GenerateJsonSchema
+from ruamel.yaml import YAML
 
 from greenroom.evaluation.spec import SuiteSpec
 from greenroom.playbook.scenarios import Verdict
@@ -17,12 +20,23 @@ from greenroom.sandbox.connections.spec import ConnectionSpec
 FORMATS = {"playbook": PlaybookSpec, "suite": SuiteSpec, "connection": ConnectionSpec}
 TEXT = ["string", "number", "boolean"]
 """Where text is expected, `12` and `true` are the text that was typed."""
+MEANINGS = Path(__file__).with_name("meanings.yaml")
 
 
 def schema_of(name):
     schema = FORMATS[name].model_json_schema(schema_generator=_AsWritten)
+    _describe({FORMATS[name].__name__: schema, **schema["$defs"]}, YAML(typ="safe").load(MEANINGS)[name])
     # Editors know draft 7 best, and nothing here needs a later one.
     return {"$schema": "http://json-schema.org/draft-07/schema#", **schema, "title": f"Greenroom {name}"}
+
+
+def _describe(shapes, meanings):
+    for name, shape in shapes.items():
+        words = meanings.get(re.sub(".+(?=Step$|Validator$)", "", name), {}) | meanings.get(name, {})
+        for key, value in shape.get("properties", {}).items():
+            if key not in words:
+                raise NotImplementedError(f"Say in {MEANINGS} what {name}'s `{key}` means.")
+            value["description"] = words[key]
 
 
 class _AsWritten(GenerateJsonSchema):
