@@ -23,7 +23,7 @@ async def call_model(visiting: Visiting, call: str, request: Request, *, streame
             meter.budget.reserve(attempt)
         if link and not await asyncio.to_thread(reserve_for_link, held.store, link, attempt.reserved):
             raise OverLimitError("Stopped: the link has ended, or the next model call could pass its spending limit.")
-        told = visiting.find(ModelCalled, call) or any(message["role"] == "tool" for message in request.messages)
+        told = visiting.find(ModelCalled, call) or any(message["role"] == "tool" for message in request.messages[-1:])
         messages = None if told else list(request.messages)
         visiting.add(ModelCalled(model=attempt.model, reserved=attempt.reserved, messages=messages), call)
         await held.trail.save()
