@@ -1,5 +1,6 @@
 """Starting the workbench's server."""
 
+import logging
 import sys
 import tomllib
 from collections.abc import AsyncIterator, Iterator
@@ -15,7 +16,9 @@ from greenroom.errors import GreenroomError
 from greenroom.operations.background import start_background
 from greenroom.settings import Settings
 from greenroom.ui import sign_in
+from greenroom.ui.deep_links import KeepDeepLinks
 from greenroom.ui.doorkeeper import LoopbackOnly, MembersOnly, is_loopback
+from greenroom.ui.messages import show_uncaught
 from greenroom.ui.navigation import ROOT, workbench
 from greenroom.ui.session import open_store
 
@@ -31,6 +34,8 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
 
 def prepare(host: str | None, no_sign_in: bool = False) -> dict[str, Any]:
     """The options of an app that listens on `host`. Raises rather than make strangers admins."""
+    logging.getLogger("streamlit.error_util").addFilter(_is_unforeseen)
+    options: dict[str, Any] = {"lifespan": lifespan, "on_script_error": show_uncaught}
     auth = sign_in.auth_section()
     # A database that cannot be opened is one sentence here, not a broken page later.
     roles = [member.role for member in list_members(open_store(), LOCAL_ADMIN)]
@@ -41,9 +46,10 @@ def prepare(host: str | None, no_sign_in: bool = False) -> dict[str, Any]:
         if "admin" not in roles:
             print("Nobody is an admin yet. Name one: greenroom people add EMAIL --role admin", file=sys.stderr)
         sign_in.required.set()
-        return {"lifespan": lifespan, "secrets": {"auth": auth}, "middleware": [Middleware(MembersOnly)]}
+        middleware = [Middleware(MembersOnly), Middleware(KeepDeepLinks)]
+        return options | {"secrets": {"auth": auth}, "middleware": middleware}
     if no_sign_in:
-        return {"lifespan": lifespan}
+        return options
     if not is_loopback(host):
         raise GreenroomError(
             f"With no sign-in, whoever can reach {host or 'this machine'} would be an admin. {_REMEDY}"
@@ -53,7 +59,11 @@ def prepare(host: str | None, no_sign_in: bool = False) -> dict[str, Any]:
         raise GreenroomError(
             f"This store has members, but sign-in is not set up, so anyone would be an admin. {_REMEDY}"
         )
-    return {"lifespan": lifespan, "middleware": [Middleware(LoopbackOnly)]}
+    return options | {"middleware": [Middleware(LoopbackOnly)]}
+
+
+def _is_unforeseen(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], GreenroomError))
 
 
 def serve(port: int | None, host: str, no_sign_in: bool) -> None:
