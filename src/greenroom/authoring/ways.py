@@ -41,7 +41,7 @@ class Leg:
     def move_for(self, asked: Asked, policy: str | None) -> Move:
         """The answer to a pause that keeps a run on the way. `policy` is the one that asks about a tool call."""
         place = asked.place
-        node = self.playbook.nodes[place.scope.partition("#")[0] or place.step]
+        node = self.playbook.nodes[place.steps[0]]
         planned = [visit for visit in self.run.timeline if visit.step == node.id]
         wanted = planned[min(1 if place.scope else place.visit, len(planned)) - 1] if planned else None
         # A refused call does not block an agent, which is told and goes on.

@@ -9,7 +9,7 @@ from greenroom.evaluation.expectations import Expect, ExpectedCalls, Phrase
 from greenroom.evaluation.matching import listing, matches, shown, side_by_side, spelt
 from greenroom.evaluation.results import Check
 from greenroom.formats.words import counted, joined, shortened
-from greenroom.live.events import Event, ToolDecided, ToolReturned
+from greenroom.live.events import ToolDecided, ToolReturned
 from greenroom.live.gates import gates_of
 from greenroom.routing.runs import Visit
 
@@ -20,6 +20,7 @@ class Call(NamedTuple):
     """An attempt to use a tool, whatever came of it."""
 
     step: str
+    """Of the case's own playbook, also for what a sub-agent did."""
     tool: str
     args: Any
     decision: str | None
@@ -33,11 +34,6 @@ class Call(NamedTuple):
         return f"{shown(self.args)} ({', '.join(filter(None, [decided, self.outcome]))})"
 
 
-def own_step(event: Event) -> str:
-    """The step of the case's own playbook, also for what a sub-agent did."""
-    return event.place.scope.partition("#")[0] or event.place.step
-
-
 def calls_in(stretch: Stretch) -> list[Call]:
     calls = []
     for turn, events in stretch.events:
@@ -45,11 +41,10 @@ def calls_in(stretch: Stretch) -> list[Call]:
             if isinstance(event, ToolReturned):
                 decided, outcome = turn.trail.find(ToolDecided, event.place), event.rules[-1] if event.rules else "ok"
                 decision, policy = (decided.decision, decided.policy) if decided else (None, None)
-                calls.append(Call(own_step(event), event.tool, event.args, decision, policy, outcome, event.made))
+                calls.append(Call(event.place.steps[0], event.tool, event.args, decision, policy, outcome, event.made))
             elif isinstance(event, ToolDecided) and not turn.trail.find(ToolReturned, event.place):
-                calls.append(
-                    Call(own_step(event), event.tool, event.args, event.decision, event.policy, "waiting", made=False)
-                )
+                step = event.place.steps[0]
+                calls.append(Call(step, event.tool, event.args, event.decision, event.policy, "waiting", made=False))
     return calls
 
 

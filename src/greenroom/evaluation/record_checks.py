@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from greenroom.evaluation.checks import own_step
 from greenroom.evaluation.evidence import Evidence, Stretch
 from greenroom.evaluation.expectations import Expect, ExpectedRecords
 from greenroom.evaluation.fitting import record_types
@@ -34,7 +33,7 @@ def aftermath(evidence: Evidence, stretch: Stretch) -> Aftermath:
     """Only the records that the trail says were written are read, so the sandbox's size does not matter."""
     writes = [call for turn in stretch.runs for call in turn.trail.all(ToolReturned) if call.changes]
     writers = {
-        (change["connection"], change["type"], change["key"]): own_step(call)
+        (change["connection"], change["type"], change["key"]): call.place.steps[0]
         for call in writes
         for change in call.changes
     }

@@ -94,7 +94,7 @@ def parts_used(turns: Sequence[Turn]) -> set[Part]:
 
 def _parts(turn: Turn) -> Iterator[Part]:
     sources, trail = turn.conversation.sources, turn.trail
-    scopes = {event.place.scope: _source_at(sources, event.place.scope) for event in trail.events}
+    scopes = {event.place.scope: _source_at(sources, event.place) for event in trail.events}
     for scope, source in scopes.items():
         playbook = sources.playbooks[source]
         run = Frame(playbook, source, trail, playbook.start, {}, scope).walk() if scope else turn.run
@@ -112,10 +112,10 @@ def _parts(turn: Turn) -> Iterator[Part]:
             yield from ((source, policy_id(event.policy)) for source in above)
 
 
-def _source_at(sources: Sources, scope: str) -> str:
+def _source_at(sources: Sources, place: Place) -> str:
     source = sources.root
-    for visit in scope.split("/")[:-1]:
-        step = sources.playbooks[source].spec.steps[visit.partition("#")[0]]
+    for name in place.steps[:-1]:
+        step = sources.playbooks[source].spec.steps[name]
         assert isinstance(step, PlaybookStep)
         source = source_of(step.playbook, source)
     return source

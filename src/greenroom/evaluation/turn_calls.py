@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from greenroom.formats.values import to_json
-from greenroom.live.needs import model_of
+from greenroom.live.needs import model_of, prompt_of
 from greenroom.live.sources import Sources, source_of
 from greenroom.live.visits import MAX_DEPTH
 from greenroom.llm.calls import DEFAULT_MAX_TOKENS
@@ -65,8 +65,7 @@ class _Counting:
         return [each._replace(times=times) for each, times in found.items()]
 
     def _of_agent(self, playbook: Playbook, step: AgentStep, visits: int) -> Iterator[Calls]:
-        own = step.variants.get(self._variant or "")
-        prompt = (own and own.prompt) or step.prompt or ""
+        prompt = prompt_of(step, self._variant)
         tools = [
             [name, self._sources.tools[name].description, self._sources.tools[name].arguments] for name in step.tools
         ]

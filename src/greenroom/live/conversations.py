@@ -1,10 +1,11 @@
 """Conversations. Each stays on the files, sandbox, variant, channel and persona that it started with."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,7 +17,8 @@ from greenroom.errors import GreenroomError, NotFoundError, suggest
 from greenroom.formats.words import shortened
 from greenroom.library.files import keep_text
 from greenroom.live.channels import CHANNELS
-from greenroom.live.events import Message, event_of, storable
+from greenroom.live.events import Message, ModelReplied, ToolReturned, event_of, storable
+from greenroom.live.exchanges import Entry, entries_in
 from greenroom.live.launching import listed_as
 from greenroom.live.sources import Sources
 from greenroom.live.worlds import production_setup, require_may_send
@@ -106,6 +108,10 @@ class Conversation:
         mode = self.setup.modes.get(tool.connection.name, tool.connection.sandbox_mode)
         return tool if mode == tool.connection.sandbox_mode else _in_mode(tool, mode)
 
+    def sends_out(self, tool: str) -> bool:
+        """Whether a call of it is a write that leaves for a service, and so cannot be taken back."""
+        return self.tool(tool).writes_outside and not self.setup.stubs.get(tool)
+
 
 @lru_cache(maxsize=1_024)
 def _in_production(tool: Tool) -> Tool:
@@ -119,12 +125,14 @@ def _in_mode(tool: Tool, mode: SandboxMode) -> Tool:
 
 _ONE = select(conversations).where(conversations.c.id == bindparam("id"))
 _NEW = insert(conversations)
-_SAID_BEFORE = (
+_BEFORE = (
     select(events)
     .join(runs)
-    .where(runs.c.conversation == bindparam("id"), runs.c.turn < bindparam("turn"), events.c.kind == Message.kind)
+    .where(runs.c.conversation == bindparam("id"), runs.c.turn < bindparam("turn"))
     .order_by(runs.c.turn, events.c.number)
 )
+_SAID_BEFORE = _BEFORE.where(events.c.kind == Message.kind)
+_SAID_OR_CALLED_BEFORE = _BEFORE.where(events.c.kind.in_([Message.kind, ModelReplied.kind, ToolReturned.kind]))
 _KEPT = select(texts.c.hash).where(texts.c.hash.in_(bindparam("hashes", expanding=True)))
 _TEXTS = select(texts).where(texts.c.hash.in_(bindparam("hashes", expanding=True)))
 
@@ -209,8 +217,11 @@ def _row(conversation: Conversation, trial: bool) -> dict[str, Any]:
 
 
 def variants_of(*playbooks: Playbook) -> list[str]:
-    steps = (step for playbook in playbooks for step in playbook.spec.steps.values())
-    return list(dict.fromkeys(name for step in steps if isinstance(step, AgentStep) for name in step.variants))
+    return list(dict.fromkeys(name for step in _agents(playbooks) for name in step.variants))
+
+
+def _agents(playbooks: Iterable[Playbook]) -> Iterator[AgentStep]:
+    return (step for playbook in playbooks for step in playbook.spec.steps.values() if isinstance(step, AgentStep))
 
 
 def read_conversation(store: Store, actor: Actor, conversation: str) -> Conversation:
@@ -233,10 +244,12 @@ def kept_texts(connection: Connection, hashes: Mapping[str, str]) -> dict[str, s
     return {name: kept[digest] for name, digest in hashes.items()}
 
 
-def load_history(connection: Connection, conversation: Conversation, turn: int) -> list[Message]:
-    """The transcript before a turn, the persona's earlier messages first."""
-    history = [Message(role=earlier.role, text=earlier.text) for earlier in conversation.setup.history]
+def load_history(connection: Connection, conversation: Conversation, turn: int) -> list[Entry]:
+    """What came before a turn, the persona's earlier messages first."""
+    history: list[Entry] = [Message(role=earlier.role, text=earlier.text) for earlier in conversation.setup.history]
     if turn > 1:
-        rows = connection.execute(_SAID_BEFORE, {"id": conversation.id, "turn": turn})
-        history += (message for row in rows if isinstance(message := event_of(row), Message))
+        with_tools = any(step.tools for step in _agents(conversation.sources.playbooks.values()))
+        query = _SAID_OR_CALLED_BEFORE if with_tools else _SAID_BEFORE
+        for _, rows in groupby(connection.execute(query, {"id": conversation.id, "turn": turn}), lambda row: row.run):
+            history += entries_in(map(event_of, rows))
     return history

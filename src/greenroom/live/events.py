@@ -32,6 +32,22 @@ class Place(NamedTuple):
     def at(self, call: object) -> "Place":
         return Place(self.scope, self.step, self.visit, str(call))
 
+    @property
+    def callers(self) -> list[tuple["Place", str]]:
+        """The visits to playbook steps that it lies under, outermost first, each with its item's number."""
+        callers, scope = [], ""
+        for call in self.scope.split("/")[:-1]:
+            step, _, numbers = call.partition("#")
+            visit, _, item = numbers.partition(".")
+            callers.append((Place(scope, step, int(visit)), item))
+            scope += f"{call}/"
+        return callers
+
+    @property
+    def steps(self) -> list[str]:
+        """Its callers' steps and then its own, so the first is a step of the conversation's playbook."""
+        return [*(caller.step for caller, _ in self.callers), self.step]
+
 
 TURN = Place()
 
@@ -149,6 +165,9 @@ class ModelFailed(Event):
 
     error: str
     seconds: float
+    usage: dict[str, int] | None = None
+    """If the endpoint counted the attempt all the same."""
+    cost: float | None = None
 
 
 @dataclass(kw_only=True)

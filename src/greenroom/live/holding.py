@@ -11,7 +11,8 @@ from greenroom.access.actors import Actor
 from greenroom.formats.durations import parse_duration
 from greenroom.jobs.leases import Lease
 from greenroom.live.conversations import Conversation
-from greenroom.live.events import TURN, Answered, Asked, CardKind, Event, Message, Place
+from greenroom.live.events import TURN, Answered, Asked, CardKind, Event, Place
+from greenroom.live.exchanges import Entry
 from greenroom.live.frames import Frame
 from greenroom.live.playback import Playback
 from greenroom.live.secrets import Secrets
@@ -37,8 +38,8 @@ class Held:
     conversation: Conversation
     lease: Lease
     trail: Trail
-    history: list[Message]
-    """The transcript of the turns before."""
+    history: list[Entry]
+    """What the turns before said, and what their agents' tools gave."""
     secrets: Secrets
     playback: Playback | None = None
     """In a replay, what answers in place of the model and the tools."""

@@ -18,6 +18,12 @@ def model_of(playbook: Playbook, step: AgentStep, variant: str | None) -> str | 
     return (own and own.model) or step.model or playbook.spec.model
 
 
+def prompt_of(step: AgentStep, variant: str | None) -> str:
+    """Before it is filled in."""
+    own = step.variants.get(variant or "")
+    return (own and own.prompt) or step.prompt or ""
+
+
 def models_of(playbook: Playbook, variant: str | None, model: str | None = None) -> set[str | None]:
     """Those of its agents and judges. None stands for the default model, and `model` replaces the agents'."""
     spec = playbook.spec
@@ -26,6 +32,12 @@ def models_of(playbook: Playbook, variant: str | None, model: str | None = None)
     validators += spec.output_filter.validators if spec.output_filter else []
     judges = {each.model or spec.model for each in validators if isinstance(each, JudgeValidator)}
     return judges | {model or model_of(playbook, step, variant) for step in agents}
+
+
+def every_model(playbook: Playbook) -> set[str | None]:
+    """As it is written, and under each of its variants."""
+    steps = (step for step in playbook.spec.steps.values() if isinstance(step, AgentStep))
+    return models_of(playbook, None) | {model_of(playbook, step, name) for step in steps for name in step.variants}
 
 
 def require_usable(setup: ModelSetup, named: str | None, *, capped: bool) -> str:

@@ -8,7 +8,6 @@ from typing import Any
 from greenroom.formats.values import MISSING, as_text, find_json
 from greenroom.live.conversations import Conversation
 from greenroom.live.events import (
-    TURN,
     Answered,
     Asked,
     Event,
@@ -149,23 +148,14 @@ class _Tree:
 
     def _begin(self, event: Event, name: str, attributes: dict[str, Any]) -> Span:
         span = Span(name, event.at, attributes)
-        parent = self._visits.get(event.place.at("")) or self._visits.get(_caller(event.place)) or self._turn
-        parent.children.append(span)
+        around = [event.place.at(""), *(caller for caller, _ in event.place.callers[-1:])]
+        next((self._visits[place] for place in around if place in self._visits), self._turn).children.append(span)
         return span
 
     def _close(self, began: type[Event], event: Event) -> Span | None:
         if span := self._open.pop((began, event.place), None):
             span.end = event.at
         return span
-
-
-def _caller(place: Place) -> Place:
-    """The visit to a playbook step that a place lies under."""
-    if not place.scope:
-        return TURN
-    outer, slash, last = place.scope.removesuffix("/").rpartition("/")
-    step, _, visit = last.rpartition("#")
-    return Place(outer + slash, step, int(visit.partition(".")[0]))
 
 
 def _describe_reply(span: Span, reply: ModelReplied) -> None:
@@ -193,6 +183,8 @@ def _message(message: Mapping[str, Any]) -> dict[str, Any]:
         return {"role": role, "parts": [answer]}
     parts = [{"type": "text", "content": as_text(content)}] if content else []
     for call in message.get("tool_calls", []):
-        arguments = call["arguments"] if (value := find_json(call["arguments"])) is MISSING else value
-        parts.append({"type": "tool_call", "id": call["id"], "name": call["name"], "arguments": arguments})
+        # A prompt has them as they were sent, and a reply as the trail keeps them.
+        function = call.get("function", call)
+        arguments = function["arguments"] if (value := find_json(function["arguments"])) is MISSING else value
+        parts.append({"type": "tool_call", "id": call["id"], "name": function["name"], "arguments": arguments})
     return {"role": role, "parts": parts}

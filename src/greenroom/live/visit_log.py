@@ -24,11 +24,8 @@ class LoggedVisit:
 
     @property
     def name(self) -> str:
-        return name_of(self.started.place)
-
-
-def name_of(place: Place) -> str:
-    return f"{place.scope}{place.step}#{place.visit}"
+        place = self.started.place
+        return f"{place.scope}{place.step}#{place.visit}"
 
 
 def visits_of(turn: Turn) -> list[LoggedVisit]:
@@ -37,7 +34,7 @@ def visits_of(turn: Turn) -> list[LoggedVisit]:
     for started in turn.trail.all(VisitStarted):
         place, source, above = started.place, sources.root, ""
         if place.scope:
-            *_, (calling, item) = _callers(place)
+            *_, (calling, item) = place.callers
             caller = found[calling]
             assert isinstance(caller.node.spec, PlaybookStep)
             source = source_of(caller.node.spec.playbook, caller.source)
@@ -75,21 +72,10 @@ class WorkClock:
         return sum((end - start).total_seconds() for start, end in self._waits)
 
 
-def _callers(place: Place) -> list[tuple[Place, str]]:
-    """The visits to playbook steps that a place lies under, outermost first, each with its item's number."""
-    callers, scope = [], ""
-    for call in place.scope.split("/")[:-1]:
-        step, _, numbers = call.partition("#")
-        visit, _, item = numbers.partition(".")
-        callers.append((Place(scope, step, int(visit)), item))
-        scope += f"{call}/"
-    return callers
-
-
 def _lineage(trail: Recorded, event: Event) -> list[str]:
     """The branches and sub-agents that an event lies in, outermost first."""
     lineage = []
-    for place, item in _callers(event.place):
+    for place, item in event.place.callers:
         caller = trail.find(VisitStarted, place)
         assert caller is not None
         lineage += [*caller.branch.split("/")[:-1], f"{place.step}#{place.visit}.{item}"]

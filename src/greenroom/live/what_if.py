@@ -116,14 +116,6 @@ def forks_of(store: Store, actor: Actor, run: str, limit: int = 20) -> list[str]
         return list(connection.scalars(newest.where(runs.c.parent == run)))
 
 
-def prompt_of(conversation: Conversation, visit: LoggedVisit) -> str | None:
-    """The prompt that an agent step had in this conversation, before it was filled in."""
-    if not isinstance(step := visit.node.spec, AgentStep):
-        return None
-    variant = step.variants.get(conversation.setup.variant or "")
-    return (variant and variant.prompt) or step.prompt or ""
-
-
 def _new_trail(turn: Turn, chosen: LoggedVisit, change: Change, secrets: Secrets) -> list[Event]:
     started, step = chosen.started, chosen.node.spec
     if isinstance(change, NewMessage):

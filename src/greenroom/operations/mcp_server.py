@@ -15,7 +15,7 @@ from greenroom.access.actors import Actor
 from greenroom.errors import GreenroomError, suggest
 from greenroom.formats.values import as_text
 from greenroom.formats.words import shortened
-from greenroom.live.agents import function_names
+from greenroom.live.exchanges import function_names
 from greenroom.sandbox.connections.declared_tools import Tool
 from greenroom.sandbox.connections.loading import Connection
 from greenroom.sandbox.sandboxes import read_sandbox

@@ -70,13 +70,17 @@ def _show_exchange(event: Event) -> None:
     if isinstance(event, ModelCalled):
         for message in event.messages or []:
             st.caption(plain(f"{message['role'].title()} message, sent to {event.model}"))
-            st.code(message["content"], language=None, wrap_lines=True)
+            _show_said(message["content"], (call["function"] for call in message.get("tool_calls", [])))
     elif isinstance(event, ModelReplied):
         st.caption(plain(f"{event.model} answered"))
-        calls = (f"{call['name']}({call['arguments']})" for call in event.tool_calls)
-        st.code("\n".join(filter(None, [event.text, *calls])), language=None, wrap_lines=True)
+        _show_said(event.text, event.tool_calls)
     elif isinstance(event, ModelFailed):
         st.caption(f":red[:material/error:] {plain(event.error)}")
+
+
+def _show_said(text: str, calls: Iterable[dict[str, str]]) -> None:
+    lines = [text, *(f"{call['name']}({call['arguments']})" for call in calls)]
+    st.code("\n".join(filter(None, lines)), language=None, wrap_lines=True)
 
 
 def _show_timeline(turn: Turn) -> None:

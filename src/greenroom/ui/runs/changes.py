@@ -4,10 +4,12 @@ from typing import get_args
 
 import streamlit as st
 
+from greenroom.live.needs import prompt_of
 from greenroom.live.reading import Turn
 from greenroom.live.visit_log import LoggedVisit
-from greenroom.live.what_if import Change, NewMessage, NewPrompt, prompt_of
+from greenroom.live.what_if import Change, NewMessage, NewPrompt
 from greenroom.playbook.scenarios import PASS, Outcome, Verdict
+from greenroom.playbook.steps import AgentStep
 from greenroom.routing.declaring import rules_to_offer
 from greenroom.ui import session
 from greenroom.ui.statuses import LOOKS
@@ -32,7 +34,8 @@ def pick_visit(visits: list[LoggedVisit]) -> LoggedVisit:
 
 
 def ask_change(turn: Turn, visit: LoggedVisit, has_model: bool) -> Change:
-    key, prompt = f"what-if-{turn.id}-{visit.name}", prompt_of(turn.conversation, visit)
+    key, step = f"what-if-{turn.id}-{visit.name}", visit.node.spec
+    prompt = prompt_of(step, turn.conversation.setup.variant) if isinstance(step, AgentStep) else None
     parts = ["Outcome", *([] if prompt is None else ["Prompt"]), "Message", "Nothing"]
     part = st.segmented_control(
         "And change", parts, default="Outcome", required=True, key=key, width="stretch", size="small"
