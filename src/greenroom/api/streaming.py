@@ -11,16 +11,15 @@ from greenroom.api.callers import Caller
 from greenroom.api.completions import envelope, failure_of, headers_of, ours, turn_error, usage_of
 from greenroom.api.failures import explain, refusal
 from greenroom.errors import GreenroomError
-from greenroom.live.reading import Turn, read_turn
+from greenroom.live.reading import Turn
 from greenroom.live.watching import listen_to_reply, settled_turn
 
 
 async def stream_turn(caller: Caller, run: str, *, with_usage: bool) -> Response:
     """It begins with the first text, so a turn that fails before any still gets its own status."""
     store, actor = caller.store, caller.actor
-    turn = await asyncio.to_thread(read_turn, store, actor, run)
     heard: asyncio.Queue[str | None] = asyncio.Queue()
-    listen_to_reply(turn, heard.put_nowait)
+    turn = await listen_to_reply(store, actor, run, heard.put_nowait)
     ending = asyncio.create_task(settled_turn(store, actor, run))
     ending.add_done_callback(lambda _: heard.put_nowait(None))
     if (first := await heard.get()) is None and (failure := failure_of(ending.result())):

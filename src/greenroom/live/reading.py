@@ -134,20 +134,31 @@ def read_turn(store: Store, actor: Actor, run: str) -> Turn:
 
 def ended_turn(held: Held) -> Turn:
     """A turn that this process has just played to its end, and that left no card open, without reading it back."""
-    started, ended = held.trail.started, held.trail.find(TurnEnded)
+    ended = held.trail.find(TurnEnded)
     assert ended is not None
+    in_order = Recorded(sorted(held.trail.events, key=lambda event: event.number))
+    return _held_turn(held, ended.status, ended.at, in_order)
+
+
+def running_turn(held: Held) -> Turn:
+    """A turn that this process is playing. Its trail and its streamed text go on growing, but its walk does not."""
+    return _held_turn(held, "running", held.store.now(), held.trail)
+
+
+def _held_turn(held: Held, status: TurnStatus, until: datetime, trail: Recorded) -> Turn:
+    started = trail.started
     return Turn(
         id=held.lease.run,
         number=started.turn,
         conversation=held.conversation,
-        status=ended.status,
+        status=status,
         actor=held.actor.name,
         parent=None,
         started_at=started.at,
-        seconds=(ended.at - started.at).total_seconds(),
-        trail=Recorded(sorted(held.trail.events, key=lambda event: event.number)),
+        seconds=(until - started.at).total_seconds(),
+        trail=trail,
         cards=[],
-        streaming={},
+        streaming=held.streaming if status == "running" else {},
     )
 
 

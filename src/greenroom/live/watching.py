@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 
 from greenroom.access.actors import Actor
 from greenroom.jobs.loop import background
 from greenroom.live.events import Asked, TurnEnded
-from greenroom.live.reading import Turn, ended_turn, read_turn
+from greenroom.live.holding import Held
+from greenroom.live.reading import Turn, ended_turn, read_turn, running_turn
 from greenroom.live.runner import held_here, job_of
 from greenroom.live.streams import reply_so_far
 from greenroom.store.engine import Store
@@ -29,17 +29,33 @@ async def settled_turn(store: Store, actor: Actor, run: str) -> Turn:
             await asyncio.sleep(_POLL_SECONDS)
 
 
-def listen_to_reply(turn: Turn, hear: Callable[[str], None]) -> None:
-    """Have `hear` called on this loop with the reply so far, whenever more of it is safe for a customer to see."""
-    if (held := held_here(turn.id)) is None:
-        return
-    loop = asyncio.get_running_loop()
+async def listen_to_reply(store: Store, actor: Actor, run: str, hear: Callable[[str], None]) -> Turn:
+    """Gives the turn as it stands. `hear` gets the reply so far, on this loop, whenever a customer may see more."""
+    if (held := held_here(run)) is None:
+        return await asyncio.to_thread(read_turn, store, actor, run)
+    held.listeners.append(listener := _Listener(held, hear))
+    background().call_soon_threadsafe(listener.tell)
+    return running_turn(held)
 
-    def listener() -> None:
-        now = replace(turn, trail=held.trail, streaming=held.streaming)
+
+class _Listener:
+    """Pieces that came in one read are told as one, and the playbook is walked again only after a new event."""
+
+    def __init__(self, held: Held, hear: Callable[[str], None]) -> None:
+        self._held, self._hear, self._loop = held, hear, asyncio.get_running_loop()
+        self._turn, self._events = running_turn(held), len(held.trail.events)
+        self._due = False
+
+    def __call__(self) -> None:
+        if not self._due:
+            self._due = True
+            asyncio.get_running_loop().call_soon(self.tell)
+
+    def tell(self) -> None:
+        self._due = False
+        if self._events != len(self._held.trail.events):
+            self._turn, self._events = running_turn(self._held), len(self._held.trail.events)
+        turn = self._turn
         # What a model says before it calls a tool is no reply. A page can take that back, but a stream cannot.
-        if (text := reply_so_far(now)) and not now.conversation.playbook.nodes[now.run.pending[0].step].tools:
-            loop.call_soon_threadsafe(hear, text)
-
-    held.listeners.append(listener)
-    background().call_soon_threadsafe(listener)
+        if (text := reply_so_far(turn)) and not turn.conversation.playbook.nodes[turn.run.pending[0].step].tools:
+            self._loop.call_soon_threadsafe(self._hear, text)
