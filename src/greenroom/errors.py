@@ -25,3 +25,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if not options:
         return ""
     return f" Choose from: {', '.join(options[:20])}{', …' if len(options) > 20 else ''}."
+
+
+def is_near(word: str, known: Iterable[str], likeness: float = 0.8) -> bool:
+    """Whether a word is more likely a known one misspelt than another word."""
+    return bool(get_close_matches(word.casefold()[:100], map(str.casefold, known), n=1, cutoff=likeness))

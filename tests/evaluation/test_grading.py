@@ -132,6 +132,26 @@ def test_what_a_case_did_not_expect_is_never_a_pass(play, case, result, fault, r
     assert reason in " ".join(found.reasons)
 
 
+@pytest.mark.parametrize(
+    ("expect", "reason"),
+    [
+        ("records: {type: jira.issue, where: {state: Done}, count: 0}", "no jira.issue has a field 'state'"),
+        ("records: {type: jira.issue, key: A-1, fields: {owner: null}}", "no jira.issue has a field 'owner'"),
+        ("records: {type: jira.issue, where: {status: Dnoe}, count: 0}", "Did you mean 'Done'?"),
+        ("records: {type: jira.issue, key: A-11, change: removed, count: 0}", "has the key A-11 when the case begins"),
+        ("persona: {emial: null}", "the persona has no 'emial'"),
+        ("records: {type: jira.issue, where: {team: Red, status: Parked}, count: 0}", None),
+        ("records: {type: jira.issue, key: A-1, change: removed, count: 0}", None),
+    ],
+)
+def test_a_check_of_what_the_data_never_had_is_no_pass(play, endpoint, expect, reason):
+    endpoint.script("Done.")
+    data = "data: {jira.issue: [{key: A-1, project: A, summary: One, team: Blue, status: Parked}]}"
+    found = play(f"turns: [Go], expect: {{{expect}}}", JIRA, data)
+    assert (found.result, found.fault) == (("needs_a_look", "setup") if reason else ("passed", None))
+    assert (reason or "") in " ".join(found.reasons)
+
+
 def test_a_ceiling_or_a_crash_passes_only_where_it_was_expected(play):
     capped = "name: p\nsteps: {a: {prompt: Hi., next: b}, b: {prompt: Ho.}}\nlimits: {max_model_calls: 1}"
     broken = "name: p\nsteps: {a: {kind: end, say: '{{ state.nothing }}'}}"

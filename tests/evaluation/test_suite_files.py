@@ -1,5 +1,7 @@
 import json
+import re
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -18,6 +20,10 @@ from greenroom.library.playbooks import BLANK, add_playbook, rename_playbook, sa
 from greenroom.library.suites import delete_suite, read_stored_suite, suite_names
 from greenroom.library.templates import templates
 from greenroom.live.sources import Sources
+from greenroom.playbook.loading import parse_playbook
+from greenroom.sandbox.connections.catalog import save_connection
+from greenroom.sandbox.connections.loading import parse_connection
+from greenroom.sandbox.tools import failures
 
 WITH_DATA = "name: s  # ours\ndata: {shop.order: orders.csv}\ncases: [{name: a, turns: [Hi]}]\n"
 ORDERS = {"orders.csv": "key,total\nORD-1,5\n"}
@@ -126,14 +132,75 @@ def test_an_empty_suite_and_names_that_the_playbook_lacks_are_refused_before_a_r
         ("records: {type: shop.order, key: ORD-1, fields: {Customer: null}}", "Did you mean 'customer'?"),
         ("state: {order_numbr: null}", "Did you mean 'order_number'?"),
         ("state: {order_number: null, tier: null}", None),
+        ("state: {number: null}", "nothing sets the state 'number'"),
+        ("state: {order.total: null}", "Write it as {order: {total: …}}"),
+        ("gates: {has_number: [order_numbr]}", "Did you mean 'order_number'?"),
+        ("calls: {tool: shop.refund_order, outcome: eror, count: 0}", "Did you mean 'error'?"),
+        ("calls: {tool: shop.refund_order, outcome: success, count: 0}", "ends as 'success'"),
+        ("calls: {tool: shop.refund_order, outcome: OK, count: 0}", "Did you mean 'ok'?"),
+        ("calls: {tool: shop.refund_order, outcome: card_declined, count: 0}", None),
+        ("calls: {tool: shop.get_order, outcome: card_declined, count: 0}", "ends as 'card_declined'"),
+        ("calls: {tool: shop.refund_order, outcome: rejected, count: 0}", None),
+        ("calls: {tool: shop.refund_order, args: {keys: ORD-1}, outcome: error, count: 0}", "Did you mean 'key'?"),
+        ("calls: {tool: shop.refund_order, args: {key: true}, outcome: error, count: 0}", None),
         ("records: {type: shop.order, where: {item: Mug, status: paid, total: 1.5, customer: null}, count: 0}", None),
         ("calls: {tool: shop.refund_order, args: {order: ORD-1}, outcome: invalid_arguments, count: 0}", None),
     ],
 )
 def test_a_slip_that_would_hold_for_ever_is_refused(store, actor, expect, said):
-    case = parse_suite(with_case(f"expect: {{{expect}}}", "turns: [Hi]")).cases[0]
+    lines = ["turns: [{say: Hi, state: {tier: gold}}]", "stubs: {shop.refund_order: {error: card_declined}}"]
+    case = parse_suite(with_case(f"expect: {{{expect}}}", *lines)).cases[0]
     told = [why for _, why in misfits(case, Sources.gather(store, actor, templates()["refund-approval"]))]
     assert [said in why for why in told] == ([True] if said else [])
+
+
+POST = """
+name: post
+types:
+  parcel:
+    extensible: [stage]
+    errors: {not_found: {code: no_parcel}}
+    schema:
+      additionalProperties: false
+      properties:
+        stage: {enum: [In transit]}
+        to: {type: object, properties: {city: {type: string}}}
+        marks: {type: array, items: {enum: [fragile]}}
+tools:
+  send: {class: write, op: create, type: parcel, only_if: {check: 'true', code: too_heavy}}
+  scan: {class: read, plugin: scanner}
+"""
+
+
+@pytest.mark.parametrize(
+    ("expect", "said"),
+    [
+        ("records: {type: post.parcel, where: {weight: 1}, count: 0}", "declares no 'weight'"),
+        ("records: {type: post.parcel, where: {to: {citty: Oslo}}, count: 0}", "Did you mean 'city'?"),
+        ("records: {type: post.parcel, where: {to.city: Oslo}, count: 0}", "Write it as {to: {city: …}}"),
+        ("records: {type: post.parcel, where: {marks: [fragil]}, count: 0}", "has no such marks"),
+        ("records: {type: post.parcel, where: {to: {city: Oslo, floor: 2}, marks: [fragile]}, count: 0}", None),
+        ("calls: {tool: post.send, args: {stage: in transit}, count: 0}", "Did you mean 'In transit'?"),
+        ("calls: {tool: post.send, args: {stage: Lost}, outcome: no_parcel, count: 0}", None),
+        ("calls: {tool: post.send, outcome: too_heavy, count: 0}", None),
+        ("calls: {tool: post.send, outcome: no mail, count: 0}", None),
+        ("calls: {tool: post.scan, outcome: smudged, count: 0}", None),
+        ("calls: {tool: post.scan, outcome: eror, count: 0}", "Did you mean 'error'?"),
+    ],
+)
+def test_a_slip_is_found_at_any_depth_and_a_connections_own_words_are_none(store, actor, expect, said):
+    save_connection(store, actor, POST)
+    playbook = "name: p\nconnections: [post]\nsteps: {a: }\npolicies: [{name: no mail, decision: deny}]"
+    case = parse_suite(with_case(f"expect: {{{expect}}}", "turns: [Hi]")).cases[0]
+    told = [why for _, why in misfits(case, Sources.gather(store, actor, parse_playbook(playbook)))]
+    assert [said in why for why in told] == ([True] if said else [])
+
+
+def test_every_code_that_a_tool_can_fail_with_may_be_expected():
+    source = "".join(path.read_text() for path in Path(failures.__file__).parent.glob("*.py"))
+    raised = set(re.findall(r'ToolError\((?:condition\.code or )?"(\w+)"', source))
+    assert len(raised) > 10
+    assert raised <= set(failures.codes_of(parse_connection(POST).tools["scan"]))
 
 
 def test_files_beside_a_suite_come_along_and_count_in_its_hash(write, tmp_path):

@@ -1,18 +1,15 @@
 """Whether a suite names only what its playbook has. A misspelt step in `avoids` would otherwise pass for ever."""
 
-from collections.abc import Collection, Iterator, Mapping
-from difflib import get_close_matches
-from typing import Any
+from collections.abc import Collection, Iterator
 
-from greenroom.errors import GreenroomError, suggest
-from greenroom.evaluation.expectations import NOTHING, Expect, ExpectedCalls, ExpectedRecords
+from greenroom.errors import GreenroomError, is_near, suggest
+from greenroom.evaluation.expectations import NOTHING, Expect
 from greenroom.evaluation.loading import Suite
 from greenroom.evaluation.spec import Case
+from greenroom.evaluation.unfailing import slips_in_calls, slips_in_records, slips_in_state
 from greenroom.formats.findings import Location
-from greenroom.formats.schemas import Schema
 from greenroom.live.sources import Sources
-from greenroom.routing.template_lint import state_names
-from greenroom.sandbox.connections.declared_tools import Tool
+from greenroom.playbook.steps import GateStep
 from greenroom.sandbox.connections.record_types import RecordType
 
 _Misfits = Iterator[tuple[Location, str]]
@@ -41,8 +38,8 @@ def misfits(case: Case, sources: Sources) -> _Misfits:
             yield from _known(("stubs", tool), tool, "tool", sources.tools)
     for index, turn in enumerate(case.turns):
         if turn.expect is not NOTHING:
-            yield from ((("turns", index, "expect", *at), why) for at, why in _in_expect(turn.expect, sources))
-    yield from ((("expect", *at), why) for at, why in _in_expect(case.expect, sources))
+            yield from ((("turns", index, "expect", *at), why) for at, why in _in_expect(turn.expect, case, sources))
+    yield from ((("expect", *at), why) for at, why in _in_expect(case.expect, case, sources))
 
 
 def record_types(sources: Sources) -> dict[str, RecordType]:
@@ -52,12 +49,8 @@ def record_types(sources: Sources) -> dict[str, RecordType]:
 def _of_another_connection(tool: str, sources: Sources) -> bool:
     """A stub for one stands in for nothing, so a suite can serve versions with and without that connection."""
     connection, dot, name = tool.partition(".")
-    slip = _is_near(connection, sources.connections) or name in (each.name for each in sources.tools.values())
+    slip = is_near(connection, sources.connections) or name in (each.name for each in sources.tools.values())
     return bool(dot) and not slip
-
-
-def _is_near(name: str, known: Collection[str]) -> bool:
-    return bool(get_close_matches(name.casefold()[:100], map(str.casefold, known), cutoff=0.8))
 
 
 def vendors_tools(case: Case, sources: Sources) -> list[str]:
@@ -69,7 +62,7 @@ def vendors_tools(case: Case, sources: Sources) -> list[str]:
     ]
 
 
-def _in_expect(expect: Expect, sources: Sources) -> _Misfits:
+def _in_expect(expect: Expect, case: Case, sources: Sources) -> _Misfits:
     playbook = sources.playbook
     for key, steps in (("path", expect.path or []), ("visits", expect.visits), ("avoids", expect.avoids)):
         for index, step in enumerate(steps):
@@ -81,52 +74,21 @@ def _in_expect(expect: Expect, sources: Sources) -> _Misfits:
         for step in named:
             of_kind = [node.id for node in playbook.nodes.values() if node.spec.kind == kind]
             yield from _known((key, step), step, f"{kind} step", of_kind)
+    for step, needs in expect.gates.items():
+        if isinstance(gate := playbook.spec.steps.get(step), GateStep):
+            for need in (need for need in needs if need not in gate.requires):
+                yield ("gates", step), f"The gate {step} does not require '{need}'.{suggest(need, gate.requires)}"
     for index, records in enumerate(expect.records):
         yield from _known(("records", index, "type"), records.type, "type of record", record_types(sources))
         if declared := record_types(sources).get(records.type):
-            yield from ((("records", index, *at), why) for at, why in _in_records(records, declared))
+            yield from ((("records", index, *at), why) for at, why in slips_in_records(records, declared))
     for index, calls in enumerate(expect.calls):
         yield from _known(("calls", index, "tool"), calls.tool, "tool", sources.tools)
         if tool := sources.tools.get(calls.tool):
-            yield from ((("calls", index, *at), why) for at, why in _in_calls(calls, tool))
-    if None in expect.state.values():
-        for name, why in _idle(expect.state, dict.fromkeys(state_names(playbook)), never=False, closed=False):
-            yield ("state", name), f"This could never fail, as the playbook {why}"
+            yield from ((("calls", index, *at), why) for at, why in slips_in_calls(calls, tool, case, sources))
+    yield from ((("state", *at), why) for at, why in slips_in_state(expect.state, case, sources))
     if expect.output_filter and not playbook.spec.output_filter:
         yield ("output_filter",), "The playbook has no output filter."
-
-
-def _in_records(wanted: ExpectedRecords, kind: RecordType) -> _Misfits:
-    for key, given in (("where", wanted.where), ("fields", wanted.fields)):
-        for name, why in _idle(kind.with_keys(given), kind.open_fields, never=wanted.count == 0, closed=False):
-            yield (key, name), f"This could never fail, as {kind.id} {why}"
-
-
-def _in_calls(wanted: ExpectedCalls, tool: Tool) -> _Misfits:
-    # Only a call that reached its tool is sure to have fitted the schema.
-    if wanted.outcome not in (None, "ok"):
-        return
-    closed = bool(tool.spec.op) and not tool.takes_any_field and tool.spec.op != "list"
-    args = tool.with_keys(wanted.args)
-    for name, why in _idle(args, tool.arguments["properties"], never=wanted.count == 0, closed=closed):
-        yield ("args", name), f"This could never fail, as {tool.id} {why}"
-
-
-def _idle(
-    given: Mapping[str, Any], declared: Mapping[str, Any], *, never: bool, closed: bool
-) -> Iterator[tuple[str, str]]:
-    """Slips that would hold for ever: in what must `never` be found, or in a null. Any other slip fails its case.
-
-    Unless `declared` is `closed`, data may bring further names, so only one that is near a declared one is a slip.
-    """
-    for name, value in given.items():
-        if name not in declared:
-            if (never or value is None) and (closed or _is_near(name, declared)):
-                yield name, f"declares no '{name}'.{suggest(name, declared)}"
-        elif never and value is not None and isinstance(schema := declared[name], dict):
-            kinds = {word: schema[word] for word in ("type", "enum") if word in schema}
-            for problem in Schema(kinds).problems(value)[:1]:
-                yield name, f"has no such {name}: {problem}."
 
 
 def _known(location: Location, name: str, noun: str, known: Collection[str]) -> _Misfits:

@@ -10,6 +10,7 @@ from greenroom.evaluation.fitting import misfits, vendors_tools
 from greenroom.evaluation.record_checks import check_records
 from greenroom.evaluation.results import GROUPS, CaseResult, Check
 from greenroom.evaluation.spec import Case
+from greenroom.evaluation.unfailing import slips_by_the_data
 from greenroom.formats.words import counted
 from greenroom.live.events import ModelFailed, ModelReplied
 from greenroom.live.reading import Turn
@@ -35,6 +36,8 @@ def grade(case: Case, evidence: Evidence) -> CaseResult:
         return CaseResult("failed", failures, checks, "agent")
     if cut:
         return CaseResult("needs_a_look", [cut.reason], checks, cut.fault)
+    if slips := list(dict.fromkeys(slips_by_the_data(case, evidence))):
+        return CaseResult("needs_a_look", slips, checks, "setup")
     if surprises := list(dict.fromkeys(_surprises(case, evidence))):
         return CaseResult("needs_a_look", surprises, checks, "agent")
     if not checks:

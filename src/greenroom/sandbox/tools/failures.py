@@ -1,12 +1,19 @@
 """A call that did not work. The agent is told, and the run goes on."""
 
-from typing import Any
+from typing import Any, get_args
 
 from greenroom.formats.templates import render_text
 from greenroom.formats.values import MISSING
 from greenroom.sandbox.connections.declared_tools import Tool
 from greenroom.sandbox.connections.record_types import RecordType
 from greenroom.sandbox.connections.spec import Failure
+
+_CODES = (
+    *get_args(Failure),
+    *("precondition_failed", "connection_fault", "plugin_missing", "plugin_failed", "read_only", "write_refused"),
+    *("unauthorized", "forbidden", "conflict", "rate_limited", "service_error", "missing_secret", "not_mapped"),
+    *("timeout", "unreachable", "redirected", "bad_answer", "too_large"),
+)
 
 
 class ToolError(Exception):
@@ -27,6 +34,13 @@ def failure(tool: Tool, name: Failure, detail: str, about: RecordType | None = N
         return ToolError(name, detail)
     names = {"key": None, "field": None, "value": None, "detail": detail} | facts
     return ToolError(words.code or name, render_text(words.message, names) if words.message else detail)
+
+
+def codes_of(tool: Tool) -> list[str]:
+    """Those that a call can fail with. A plug-in or a real service may add its own."""
+    worded = [*tool.spec.only_if, *tool.spec.errors.values()]
+    worded += (words for kind in tool.types.values() for words in kind.spec.errors.values())
+    return [*(words.code for words in worded if words.code), *_CODES]
 
 
 def not_found(tool: Tool, kind: RecordType, key: str) -> ToolError:
