@@ -33,6 +33,11 @@ class Request:
     """For a call inside a run, its turn and its place there, by which a recorded reply is found. It is not sent."""
 
 
+def json_format(name: str, schema: Mapping[str, Any]) -> dict[str, Any]:
+    """A request's `response_format`."""
+    return {"type": "json_schema", "json_schema": {"name": name, "schema": schema}}
+
+
 @dataclass(frozen=True)
 class Usage:
     input_tokens: int
@@ -104,6 +109,12 @@ class AttemptResult:
     reply: Reply | None
     error: str | None
     seconds: float
+    unused: Reply | None = None
+    """What came of an attempt that failed, if the endpoint counted it, as when reasoning took all of the limit."""
+
+    @property
+    def paid_for(self) -> Reply | None:
+        return self.reply or self.unused
 
     @property
     def charged(self) -> float | None:
