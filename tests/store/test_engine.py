@@ -82,9 +82,10 @@ def test_a_write_that_fails_leaves_nothing(each_store):
         ("greenroom.db", "is not a URL"),
         ("mysql://user:hunter2@127.0.0.1/x", "cannot store its data in mysql"),
         ("sqlite://", "in-memory"),
-        ("sqlite:///{folder}/no/such/folder.db", "unable to open"),
+        ("sqlite:///{folder}/no/such/folder.db", "there is no folder"),
+        ("sqlite:///{folder}", "that is a folder"),
         ("sqlite:///{folder}/notes.txt", "not a database"),
-        ("postgresql://user:hunter2@127.0.0.1:{port}/x", "Cannot use the database"),
+        ("postgresql://user:hunter2@127.0.0.1:{port}/x", "Connection refused. Check GREENROOM_DATABASE_URL"),
     ],
 )
 def test_a_database_that_cannot_be_used_is_one_sentence(cli, monkeypatch, write, url, message):

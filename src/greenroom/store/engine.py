@@ -11,17 +11,32 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Table, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, OperationalError, ProgrammingError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
 from greenroom.errors import GreenroomError
 from greenroom.settings import Settings
 from greenroom.store import schema
+from greenroom.store.faults import cause_of, sqlite_code
 
 Clock = Callable[[], datetime]
 
 BUSY_SECONDS = 30
+"""How long another process may hold a lock that is wanted here."""
 _OLDEST_SQLITE = (3, 35)
 """The first that has RETURNING."""
+_SQLITE_OPTIONS = {"timeout": 1}
+"""Ctrl-C is not heard while SQLite waits, so it waits a second at a time."""
+_POSTGRESQL_OPTIONS = {
+    "connect_timeout": 10,
+    # Left to the system, a server that has vanished from the network is waited for for hours.
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 4,
+}
+_TROUBLE_SECONDS = 15
+"""Longer than a lease, so that trouble that lasts is met again before it is forgotten."""
+_NO_PRIVILEGE = "42501"
 
 
 class StoreError(GreenroomError):
@@ -32,16 +47,17 @@ class Store:
     def __init__(self, url: str | None = None, clock: Clock = lambda: datetime.now(UTC)) -> None:
         self.url = _supported(url or Settings().database_url)
         self.now = clock
+        self._trouble = "", 0.0
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        options: dict[str, Any] = {"timeout": BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 10}
+        defaults = _SQLITE_OPTIONS if self.is_sqlite else _POSTGRESQL_OPTIONS
+        options: dict[str, Any] = {name: value for name, value in defaults.items() if name not in self.url.query}
         options |= {} if self.is_sqlite else {"client_encoding": "utf8"}
         self._engine = create_engine(
             self.url, connect_args=options, max_overflow=40, pool_pre_ping=not self.is_sqlite, hide_parameters=True
         )
         # SQLite's own wait for its lock polls with growing sleeps; threads of one process queue here instead.
         self._turn: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
-        if self.is_sqlite:
-            event.listen(self._engine, "connect", _prepare_sqlite)
+        event.listen(self._engine, "connect", _prepare_sqlite if self.is_sqlite else _prepare_postgresql)
         with self.read() as connection:
             _require_fit(connection)
             current = schema.is_current(connection)
@@ -63,15 +79,23 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that commits at the end of the block. Never hold one across a model call."""
+        # Counted from before the queue, or each thread in it would wait out the same lock in turn.
+        asked = time.monotonic()
         with self._turn, self._connection() as connection:
             if self.is_sqlite:
                 # A read that later turns into a write fails at once, whatever the timeout.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                _once_unlocked(connection.exec_driver_sql, "BEGIN IMMEDIATE", asked)
             else:
                 # Whatever the server's default, what is read after a lock must be the latest.
                 connection.execution_options(isolation_level="READ COMMITTED")
             yield connection
             connection.commit()
+
+    @property
+    def trouble(self) -> str | None:
+        """The StoreError that this process has just had, if it has."""
+        sentence, until = self._trouble
+        return sentence if time.monotonic() < until else None
 
     def close(self) -> None:
         self._engine.dispose()
@@ -81,11 +105,18 @@ class Store:
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except (IntegrityError, ProgrammingError):
-            raise
         except DatabaseError as error:
-            cause = str(error.orig).strip().splitlines()[0]
-            raise StoreError(f"Cannot use the database {self.url.set(query={})}: {cause}.") from error
+            forbidden = getattr(error.orig, "sqlstate", None) == _NO_PRIVILEGE
+            if isinstance(error, IntegrityError | ProgrammingError) and not forbidden:
+                raise
+            raise self._unusable(cause_of(error.orig or error, self.url)) from error
+        except PoolTimeoutError as error:
+            raise self._unusable("every connection to it is busy. Try again") from error
+
+    def _unusable(self, cause: str) -> StoreError:
+        sentence = f"Cannot use the database {self.url.set(query={})}: {cause}."
+        self._trouble = sentence, time.monotonic() + _TROUBLE_SECONDS
+        return StoreError(sentence)
 
 
 def lock(connection: Connection, name: str) -> None:
@@ -133,15 +164,27 @@ def _supported(text: str) -> URL:
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
-        except sqlite3.OperationalError as error:
-            # The switch to WAL ignores the busy timeout, so processes that open a new file together must retry.
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-            time.sleep(0.01)
+    _once_unlocked(connection.execute, "PRAGMA journal_mode = WAL", time.monotonic())
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.execute("PRAGMA foreign_keys = ON")
+
+
+def _once_unlocked(execute: Callable[[str], object], statement: str, since: float) -> None:
+    while True:
+        try:
+            execute(statement)
+            return
+        except (OperationalError, sqlite3.OperationalError) as error:
+            busy = sqlite_code(getattr(error, "orig", error)) == sqlite3.SQLITE_BUSY
+            if not busy or time.monotonic() - since > BUSY_SECONDS:
+                raise
+            # The switch to WAL does not wait by itself.
+            time.sleep(0.01)
+
+
+def _prepare_postgresql(connection: Any, _: object) -> None:
+    """By default a lock is waited for for ever. A limit that the server's owner has set stands."""
+    connection.execute(
+        "SELECT set_config('lock_timeout', %s, false) WHERE current_setting('lock_timeout') = '0'", [f"{BUSY_SECONDS}s"]
+    )
+    connection.commit()

@@ -1,11 +1,13 @@
 """Telling the user that something went wrong, or is done."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import streamlit as st
 
 from greenroom.errors import GreenroomError
+from greenroom.store.engine import Store
 from greenroom.ui.text import plain
 
 _DONE = "done-messages"
@@ -13,11 +15,27 @@ _DONE = "done-messages"
 
 @contextmanager
 def reported() -> Iterator[None]:
-    """Show a GreenroomError as its sentence, and go on. Dialogs, fragments and callbacks need their own."""
+    """Show a GreenroomError as its sentence, and go on. Without it, the error ends its dialog, fragment or page."""
     try:
         yield
     except GreenroomError as error:
         st.error(plain(error), icon=":material/error:")
+
+
+def show_uncaught(error: Exception) -> bool:
+    """The store can fail in any callback, dialog or fragment, and these run outside the page's own `reported`."""
+    if not isinstance(error, GreenroomError):
+        return False
+    st.error(plain(error), icon=":material/error:")
+    # Any click draws the page again, and after a callback's error there is nothing else to click.
+    st.button("Go back", icon=":material/arrow_back:", key=f"uncaught-{uuid.uuid4()}")
+    return True
+
+
+def show_store_trouble(store: Store) -> None:
+    """Beside work in the background, which has nobody to tell and would only seem slow."""
+    if trouble := store.trouble:
+        st.warning(plain(f"{trouble} What is done so far is kept."), icon=":material/pause_circle:")
 
 
 def done(message: str) -> None:

@@ -9,7 +9,7 @@ from greenroom.live.reading import Turn, read_turn
 from greenroom.live.streams import reply_so_far
 from greenroom.routing.wording import title_of
 from greenroom.ui import session
-from greenroom.ui.messages import reported
+from greenroom.ui.messages import reported, show_store_trouble
 from greenroom.ui.text import plain
 
 _TAIL = 1200
@@ -43,6 +43,7 @@ def _progress(turn: Turn) -> tuple[object, ...]:
 
 def _show_streams(turn: Turn | None) -> None:
     assert turn is not None
+    show_store_trouble(session.open_store())
     waiting = {card.step for card in turn.cards}
     for pending in (pending for pending in turn.run.pending if pending.step not in waiting):
         title = plain(title_of(turn.conversation.playbook, pending.step))
