@@ -277,3 +277,11 @@ def test_a_scope_in_another_letter_case_makes_no_second_project(cli):
     refused = cli("generate", "jira", "issue", "--count", 1, "--scope", "acme", "--offline")
     assert (refused.code, 'the project "ACME" only in letter case' in refused.err) == (2, True)
     assert [project["key"] for project in cli("data", "export", "jira", "project").json] == ["ACME"]
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("due_date", "0001-01-01"), ("created", "9999-12-31T23:59:59Z"), ("due_date", "9999-12-31")]
+)
+def test_a_quota_can_be_on_a_date_at_the_end_of_the_calendar(cli, field, value):
+    made = cli("generate", "jira", "issue", "--count", 3, "--quota", f"{field}={value}:2", "--seed", 1, "--json")
+    assert (made.code, tally(made.json["records"], field)[value]) == (0, 2)

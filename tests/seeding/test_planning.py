@@ -100,6 +100,12 @@ def test_a_scope_in_the_description_is_not_passed_over_in_silence():
     assert replace(plan, scope="PAY").warnings(by_model=False) == []
 
 
+def test_a_share_too_large_to_count_is_not_understood():
+    piece = f"{'9' * 400}% blocked"
+    counts, plan = planned(f"30 issues, {piece}")
+    assert (counts, plan.unread) == ({"issue": 30}, (piece,))
+
+
 def test_booleans():
     counts, _ = planned("9 channels, 3 private, 8 not archived", "slack.channel")
     assert counts == {"channel": 9, "is_private = true": 3, "is_archived = false": 8}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
 from random import Random
 from typing import Any
 
@@ -38,7 +38,10 @@ class Moments:
             if isinstance(value, str) and value[:1].isdigit() and name in self._fields:
                 with suppress(ValueError):
                     given = datetime.fromisoformat(value)
-                    self._known.setdefault(self._role(self._fields[name]), given.replace(tzinfo=given.tzinfo or UTC))
+                    # The first and last years stand for "never", and leave no room for a date before or after.
+                    if MINYEAR < given.year < MAXYEAR:
+                        role = self._role(self._fields[name])
+                        self._known.setdefault(role, given.replace(tzinfo=given.tzinfo or UTC))
         form = field.schema.get("format") or next(
             (form for form in ("time", "date") if field.words.endswith(form)),
             "date" if self._role(field) == "birth" else "date-time",

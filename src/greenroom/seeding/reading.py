@@ -229,7 +229,7 @@ class _Reader:
             after = next(end for end in range(at + 1, len(self.tokens) + 2) if self.word(end) not in _GLUE)
             number = self.number(after)
             return number and (Statement("", number[0], "each", per=self.topic), number[1])
-        if percent := re.fullmatch(r"(\d+(?:\.\d+)?) ?%", word):
+        if percent := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?%", word):
             return Statement("", float(percent[1]) / 100, "share"), at + 1
         if word in ("all", "half", "no", "none"):
             return Statement("", {"all": 1, "half": 0.5}.get(word, 0), "share"), at + 1
@@ -300,7 +300,7 @@ class _Reader:
                 name = squashed(re.sub(r"^(is|has) ", "", one.words))
                 stem = re.sub("(ee|er|s)$", "", name)
                 spellings = {name, plural(name), name.removesuffix("s"), f"{stem}ed", f"{stem}{stem[-1:]}ed"}
-                if run in spellings | {squashed(one.name), squashed(one.words.rpartition(" ")[2] + "")} - {"at", "id"}:
+                if run in spellings | {squashed(one.name), squashed(one.words.rpartition(" ")[2])} - {"at", "id"}:
                     return _Found(owner, one.name, None, end)
         return None
 

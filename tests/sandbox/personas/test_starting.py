@@ -76,6 +76,16 @@ def test_reset_returns_their_records_frees_their_slots_and_leaves_others_alone(c
     assert set(states(store, actor, PRIYA).values()) == {"at_start"}
 
 
+def test_reset_frees_a_slot_with_templates_that_read_all_that_a_tool_can(store, actor):
+    freed = "{slot: {status: free, host: '{{ persona }} {{ record.description or args.key or related.slot.key }}'}}"
+    calendar = Rehearsal(store, built_in_texts()["calendar"].replace("{slot: {status: free}}", freed))
+    calendar.add("slot", {"start": "2026-06-01T09:00:00Z"})
+    calendar.ok("book_appointment", persona=PRIYA.name, slot="SLOT-1")
+    reset_persona(store, actor, PRIYA, "main", {"calendar": calendar.connection})
+    slot = calendar.records("slot")["SLOT-1"]
+    assert (slot["status"], slot["host"]) == ("free", "booked-patient SLOT-1")
+
+
 def test_a_slot_that_they_gave_up_stays_with_whoever_took_it(calendar, store, actor):
     given_up = calendar.ok("book_appointment", persona=PRIYA.name, slot="SLOT-3")["key"]
     calendar.ok("cancel_appointment", persona=PRIYA.name, key=given_up)

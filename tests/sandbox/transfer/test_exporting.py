@@ -111,6 +111,11 @@ def test_a_formula_exports_as_text_and_imports_back_the_same(cli, write, tmp_pat
     assert cli("data", "export", "jira", "issue").json == before
 
 
+def test_a_scope_is_spelled_for_an_export_as_for_an_import(cli, write):
+    cli("data", "import", "slack", "message", write("text\nHello", "messages.csv"), "--scope", "#general")
+    assert [each["text"] for each in cli("data", "export", "slack", "message", "--scope", "#general").json] == ["Hello"]
+
+
 def test_what_cannot_be_exported_is_named_and_writes_no_file(cli, write, tmp_path):
     long = [{"key": "A-1", "summary": "x", "log": "y" * 40_000}]
     cli("data", "import", "jira", "issue", write(json.dumps(long), "long.json"))

@@ -20,6 +20,7 @@ from greenroom.sandbox.personas.files import Belonging, Connections, PersonaSpec
 from greenroom.sandbox.personas.times import fixed_time, on_the_clock, relative_fields
 from greenroom.sandbox.queries import Query
 from greenroom.sandbox.records import Reader, Record, reading
+from greenroom.sandbox.tools.workspace import Workspace
 from greenroom.sandbox.writes import Writer, writing
 from greenroom.store.engine import Store
 from greenroom.store.tables.runs import conversations, runs
@@ -66,7 +67,7 @@ def reset_persona(
         theirs = records_of(world, persona.name, known)
         keys = {(own.kind.id, own.key) for own in owned}
         for kind, record in theirs:
-            _let_go(world, known[kind.connection], kind, record, keys)
+            _let_go(world, persona.name, known[kind.connection], kind, record, keys)
         for kind, record in theirs:
             if (kind.id, record.key) not in keys:
                 _take_back(world, persona.name, kind, record)
@@ -149,7 +150,7 @@ def records_of(world: Reader, persona: str, connections: Connections) -> list[tu
 
 
 def _let_go(
-    world: Writer, connection: Connection, kind: RecordType, record: Record, kept: set[tuple[str, str]]
+    world: Writer, persona: str, connection: Connection, kind: RecordType, record: Record, kept: set[tuple[str, str]]
 ) -> None:
     """Free what a record holds, such as its slot, as the tools do when they move it."""
     for tool in connection.tools.values():
@@ -158,7 +159,7 @@ def _let_go(
             for held in world.get_many(target.connection, target.name, keys_in(record.fields.get(name))).values():
                 # One that has changed since this record did is another's by now.
                 if held.version <= record.version and (target.id, held.key) not in kept:
-                    names = {"record": record.fields, "now": f"{world.store.now():%Y-%m-%dT%H:%M:%SZ}"}
+                    names = Workspace(world, tool, world.store.now(), persona).names({}, record.fields)
                     add_records(world, target, [held.fields | render(values, names)], replace=True)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from greenroom.formats.templates import references, render
-from greenroom.formats.values import MISSING, as_text, find_json, is_number, read_field, same_json
+from greenroom.formats.values import MISSING, as_text, find_json, is_number, list_index, read_field, same_json
 from greenroom.sandbox.connections.declared_tools import Tool
 from greenroom.sandbox.connections.record_types import Record, RecordType, keys_in
 from greenroom.sandbox.connections.spec import PATH_ARGUMENT, RequestSpec
@@ -66,7 +66,7 @@ def fetch_page(tool: Tool, args: Arguments, persona: str | None, cursor: str | N
     ]
     following = read_field(whole, mapping.next_cursor or "next_cursor")
     if mapping.total and is_number(total := read_field(whole, mapping.total)):
-        reached = len(items) + (int(cursor) if cursor and cursor.isdecimal() else 0)
+        reached = len(items) + (list_index(cursor or "") or 0)
         following = reached if items and reached < total else None
     return RealPage(records, None if following in (MISSING, None, "") else as_text(following))
 

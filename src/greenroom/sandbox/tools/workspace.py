@@ -7,6 +7,7 @@ from typing import Any
 from greenroom.sandbox.connections.admission import RecordsError, add_records, equal, remove_record
 from greenroom.sandbox.connections.declared_tools import Tool
 from greenroom.sandbox.connections.record_types import Record, RecordType, keys_in
+from greenroom.sandbox.connections.spec import Failure
 from greenroom.sandbox.queries import Where
 from greenroom.sandbox.records import Reader
 from greenroom.sandbox.tools.arguments import Arguments, Redact
@@ -26,7 +27,7 @@ class Workspace:
     tool: Tool
     now: datetime
     persona: str | None
-    redact: Redact
+    redact: Redact = lambda value: value
     fetched: Fetched = field(default_factory=dict)
 
     def get(self, kind: RecordType, key: str) -> Record | None:
@@ -65,9 +66,9 @@ class Workspace:
             [key] = add_records(world, kind, [self.redact(record)], replace=replace, follow_links=False).keys
         except RecordsError as error:
             fault = error.faults[0]
-            facts = {"key": fault.taken_by, "field": fault.field, "value": record.get(fault.field)}
-            name = "already_exists" if fault.taken_by else "invalid_arguments"
-            raise failure(self.tool, name, str(error), kind, **facts) from None  # type: ignore[arg-type]
+            facts: dict[str, Any] = {"key": fault.taken_by, "field": fault.field, "value": record.get(fault.field)}
+            name: Failure = "already_exists" if fault.taken_by else "invalid_arguments"
+            raise failure(self.tool, name, str(error), kind, **facts) from None
         return self.need(kind, key)
 
     def delete(self, kind: RecordType, key: str) -> None:

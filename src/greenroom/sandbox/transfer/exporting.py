@@ -20,6 +20,8 @@ from greenroom.store.engine import Store
 def find_records(
     store: Store, actor: Actor, sandbox: str, kind: RecordType, scope: str | None = None, search: str = ""
 ) -> list[Record]:
+    if scope is not None and kind.scope:
+        scope = kind.scope.as_key(scope)
     with reading(store, actor, sandbox) as world:
         if scope is not None and not (kind.scope and world.get(kind.connection, kind.scope.name, scope)):
             known = suggest(scope, world.scopes(kind.connection, kind.name))
