@@ -1,6 +1,7 @@
 """Small pieces of English that messages and pages share."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from itertools import chain, count
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
@@ -23,3 +24,9 @@ def shortened(text: str, length: int) -> str:
     """The text on one line, cut to a length."""
     text = " ".join(text.split())
     return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def free_name(name: str, taken: Container[str], numbered: str = "{} ({})") -> str:
+    """The name or, if that is taken, the first of `name (2)`, `name (3)` and so on that is not."""
+    names = chain([name], (numbered.format(name, number) for number in count(2)))
+    return next(each for each in names if each not in taken)
