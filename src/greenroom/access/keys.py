@@ -6,8 +6,9 @@ from datetime import datetime
 from sqlalchemy import bindparam, case, insert, select, update
 
 from greenroom.access.actors import Actor, Role, UnauthenticatedError, World
-from greenroom.access.tokens import checked_name, new_token, token_hash
+from greenroom.access.tokens import new_token, token_hash
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError, suggest
+from greenroom.formats.names import checked_name
 from greenroom.formats.words import counted
 from greenroom.store.engine import Store, lock
 from greenroom.store.tables.access import keys
