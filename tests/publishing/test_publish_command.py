@@ -16,6 +16,7 @@ from greenroom.live.sources import Sources
 from greenroom.playbook.loading import load
 from greenroom.publishing.gate import publish
 from greenroom.sandbox.connections.catalog import built_in_texts, save_connection
+from greenroom.sandbox.personas.files import save_persona
 from tests.support.endpoint import Endpoint, Say
 from tests.support.suites import Suites
 
@@ -99,6 +100,20 @@ def test_a_changed_file_makes_a_green_run_stale_and_is_named(desk, write, file, 
     assert shut.json["reasons"] == [f"The suite “basics” is stale: {named} changed after its newest run. Run it again."]
     assert desk.test() == 0
     assert desk.publish().json["version"] == 1
+
+
+def test_a_stored_persona_that_changed_or_is_gone_makes_it_stale(desk, write, store, actor):
+    text = "name: ada\nfull_name: Ada\nfields: {tier: gold}\n"
+    ada = save_persona(store, actor, text)
+    write(SUITE.replace("name: greets,", "name: greets, persona: ada,"), "suite.yaml")
+    assert desk.test() == 0
+    save_persona(store, actor, text.replace("ada", "other"))
+    assert desk.publish().code == 0
+    ada = save_persona(store, actor, text.replace("gold", "tin"), ada)
+    assert "is stale: the persona ada changed" in desk.publish().err
+    assert (desk.test(), desk.publish().code) == (0, 0)
+    delete_file(store, actor, ada)
+    assert "is stale: the persona ada changed" in desk.publish().err
 
 
 def test_another_model_or_endpoint_makes_it_stale(desk, monkeypatch):
@@ -238,6 +253,16 @@ def test_a_version_from_files_carries_its_connection(desk, store, actor, tmp_pat
     assert (desk.test(), desk.publish().code) == (0, 0)
     (tmp_path / "store.yaml").unlink()
     assert Sources.named(store, actor, "desk", 1).connections["store"].text == STORE
+
+
+def test_a_version_that_carries_one_connection_still_needs_its_stored_ones(cli, write, store, actor):
+    ours = save_connection(store, actor, STORE)
+    write(STORE.replace("store", "tracker"), "jira.yaml")
+    assert cli("publish", write(PLAIN + "connections: [./jira.yaml, store]\n")).code == 0
+    assert sorted(Sources.named(store, actor, "plain", 1).connections) == ["store", "tracker"]
+    delete_file(store, actor, ours)
+    (warning,) = cli("versions", "plain", "--make-current", 1, "--json").json["warnings"]
+    assert "No connection is called 'store'" in warning
 
 
 def test_people_who_publish_at_once_get_distinct_numbers(each_store, actor):

@@ -9,13 +9,12 @@ from greenroom.errors import GreenroomError, NotFoundError, suggest
 from greenroom.formats.findings import Location
 from greenroom.formats.values import to_json
 from greenroom.library.files import read_file
-from greenroom.live.conversations import variants_of
-from greenroom.live.needs import is_capped, missing_tools, models_of, require_usable, tools_of
-from greenroom.live.sources import source_of
+from greenroom.live.needs import every_model, is_capped, missing_tools, require_usable, tools_of
 from greenroom.llm.prices import dollars
 from greenroom.llm.setup import ModelSetup
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.loading import parse_playbook
+from greenroom.playbook.naming import stored_name
 from greenroom.playbook.steps import PlaybookStep, ToolStep
 from greenroom.playbook.structure import require_walkable
 from greenroom.sandbox.connections.catalog import find_connection
@@ -71,8 +70,7 @@ def check_readiness(store: Store, actor: Actor, setup: ModelSetup, playbook: Pla
             needs += _tools(each, own, world)
             needs += stray_policies(each, own, every_tool)
     for each in family:
-        named = set[str | None]().union(*(models_of(each, variant) for variant in (None, *variants_of(each))))
-        needs += (_model(setup, name, is_capped(playbook, each)) for name in sorted(named, key=str))
+        needs += (_model(setup, name, is_capped(playbook, each)) for name in sorted(every_model(each), key=str))
     lacking = {(need.kind, need.name) for need in needs if not need.ready}
     kept = [need for need in dict.fromkeys(needs) if not (need.ready and (need.kind, need.name) in lacking)]
     return sorted(kept, key=lambda need: (need.ready, need.kind != "model"))
@@ -94,7 +92,7 @@ def _family(store: Store, actor: Actor, playbook: Playbook) -> tuple[list[Playbo
         for step, spec in each.spec.steps.items():
             if not isinstance(spec, PlaybookStep):
                 continue
-            name = source_of(spec.playbook, "").partition(":")[2]
+            name = stored_name(spec.playbook)
             try:
                 if name not in (known.name for known in family):
                     require_walkable(inner := parse_playbook(read_file(store, actor, "playbook", name).text))
@@ -129,7 +127,7 @@ def _connection(connection: Connection) -> Need:
 
 
 def _tools(playbook: Playbook, connections: Mapping[str, Connection], world: Reader) -> Iterator[Need]:
-    unread = {reference for reference in playbook.spec.connections if reference not in connections}
+    unread = set(map(stored_name, playbook.spec.connections)) - connections.keys()
     for location, name, fault in missing_tools(playbook, connections):
         if name.partition(".")[0] not in unread:
             yield Need("policy" if location[0] == "policies" else "tool", name, False, fault, playbook.name, location)

@@ -8,10 +8,10 @@ import typer
 
 from greenroom.cli.arguments import JsonFlag, PlaybookArgument, open_playbook, open_store, playbook_file, playbook_text
 from greenroom.cli.output import print_json, print_table, say
-from greenroom.formats.files import DOCUMENT_SUFFIXES
 from greenroom.formats.words import counted
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.loading import load
+from greenroom.playbook.naming import names_a_file
 from greenroom.playbook.scenarios import Scenario
 from greenroom.routing.simulation import run_scenario
 from greenroom.routing.wording import describe_route
@@ -76,7 +76,7 @@ def guarantees_of(argument: str, playbook: Playbook) -> list["GuaranteeResult"]:
     folders = {playbook: file.parent}
 
     def beside(name: str, caller: Playbook) -> Playbook | None:
-        if not name.lower().endswith(DOCUMENT_SUFFIXES):
+        if not names_a_file(name):
             return None
         path = folders[caller] / name
         inner = load(path)

@@ -43,12 +43,8 @@ def publish(
     gate = gates.check_gate(store, actor, text, file, required)
     current = gate.sources and gates.current_version(store, actor, gate.sources.playbook.name)
     changes = gates.changes_since(store, actor, current, gate.sources) if current and gate.sources else None
-    version, reasons = None, gate.reasons
-    if not check and not reasons:
-        try:
-            version = gates.publish(store, actor, text, file, required, note)
-        except gates.ShutError as shut:
-            reasons = shut.gate.reasons
+    reasons = gate.reasons
+    version = None if check or reasons else gates.freeze(store, actor, gate, note)
     if as_json:
         moved = [path.as_json() for path in changes.paths] if changes else []
         print_json({"version": version and version.number, "reasons": reasons, "changed_paths": moved})

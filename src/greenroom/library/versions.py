@@ -79,7 +79,7 @@ def add_version(
     note: str = "",
     suite_run: str | None = None,
 ) -> Version:
-    """Store the next version and make it current. This asks no gate: `publishing.gate.publish` does.
+    """Store the next version and make it current. This asks no gate: `publishing.gate` does.
 
     If the current version is these very texts, it is given back, so a double click publishes once.
     """

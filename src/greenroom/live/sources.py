@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Self
 
 from greenroom.access.actors import Actor
-from greenroom.errors import GreenroomError, NotFoundError
-from greenroom.formats.files import DOCUMENT_SUFFIXES, read_text
+from greenroom.errors import GreenroomError
+from greenroom.formats.files import read_text
 from greenroom.library.files import read_file, text_hash
 from greenroom.library.versions import Version, frozen_texts, read_version
 from greenroom.live.needs import missing_tools, tools_of
 from greenroom.playbook.behaviour import behaviour_of
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.loading import parse_playbook
+from greenroom.playbook.naming import names_a_file, stored_name
 from greenroom.playbook.steps import PlaybookStep
 from greenroom.playbook.structure import require_walkable
 from greenroom.sandbox.connections.catalog import find_connection, find_connections
@@ -47,12 +48,12 @@ class Sources:
         texts, queue, carried = {root: playbook.text}, [(root, playbook)], set()
         for source, each in queue:
             folder = (file.parent / source.removeprefix(_FILE)).parent if file and source.startswith(_FILE) else None
-            connections = find_connections(store, actor, each.spec.connections, folder) if each.spec.connections else {}
-            for _, _, fault in missing_tools(each, connections):
-                raise GreenroomError(fault)
-            if folder:
-                files = [named for named in each.spec.connections if named.lower().endswith(DOCUMENT_SUFFIXES)]
-                carried |= {_CONNECTION + name for name in find_connections(store, actor, files, folder)}
+            in_files = _files_beside(source, each)
+            own = find_connections(store, actor, in_files, folder)
+            stored = [reference for reference in each.spec.connections if reference not in in_files]
+            connections = find_connections(store, actor, stored) | own
+            _require_tools(each, connections)
+            carried |= {_CONNECTION + name for name in own}
             for name, connection in connections.items():
                 if texts.setdefault(_CONNECTION + name, connection.text) != connection.text:
                     raise GreenroomError(f"Two different connections are called '{name}'. Rename one of them.")
@@ -76,20 +77,14 @@ class Sources:
     def of_version(cls, store: Store, actor: Actor, version: Version) -> Self:
         """A version's frozen playbooks, with today's connections. Raises if those no longer fit it."""
         texts = frozen_texts(store, actor, version)
-        frozen = cls(version.root, dict(texts))
-        for playbook in frozen.playbooks.values():
-            names = (_CONNECTION + _name_of(reference) for reference in playbook.spec.connections)
-            for source in (name for name in names if name not in texts):
-                try:
-                    texts[source] = find_connection(store, actor, source.removeprefix(_CONNECTION)).text
-                except NotFoundError:
-                    # A carried file need not be called after the connection in it.
-                    if not frozen.connections:
-                        raise
+        for source, playbook in cls(version.root, dict(texts)).playbooks.items():
+            carried = _files_beside(source, playbook)
+            for name in (stored_name(each) for each in playbook.spec.connections if each not in carried):
+                if _CONNECTION + name not in texts:
+                    texts[_CONNECTION + name] = find_connection(store, actor, name).text
         sources = cls(version.root, texts, version.number)
         for playbook in sources.playbooks.values():
-            for _, _, fault in missing_tools(playbook, sources.connections):
-                raise GreenroomError(fault)
+            _require_tools(playbook, sources.connections)
         return sources
 
     @classmethod
@@ -102,6 +97,10 @@ class Sources:
     @property
     def playbook(self) -> Playbook:
         return self.playbooks[self.root]
+
+    @property
+    def from_file(self) -> bool:
+        return self.root.startswith(_FILE)
 
     @property
     def frozen(self) -> dict[str, str]:
@@ -132,14 +131,18 @@ class Sources:
         return tools_of(self.connections)
 
 
-def _name_of(connection: str) -> str:
-    return Path(connection).stem if connection.lower().endswith(DOCUMENT_SUFFIXES) else connection
-
-
 def source_of(reference: str, caller: str) -> str:
     """The source that a playbook step names, from the source that the step is in."""
-    if not reference.lower().endswith(DOCUMENT_SUFFIXES):
-        return _PLAYBOOK + reference.removeprefix("./")
-    if not caller.startswith(_FILE):
-        return _PLAYBOOK + Path(reference).stem
+    if not (caller.startswith(_FILE) and names_a_file(reference)):
+        return _PLAYBOOK + stored_name(reference)
     return _FILE + posixpath.normpath(posixpath.join(posixpath.dirname(caller.removeprefix(_FILE)), reference))
+
+
+def _files_beside(source: str, playbook: Playbook) -> list[str]:
+    """The references to connections that are read from files. A file need not be called after its connection."""
+    return list(filter(names_a_file, playbook.spec.connections)) if source.startswith(_FILE) else []
+
+
+def _require_tools(playbook: Playbook, connections: Mapping[str, Connection]) -> None:
+    for _, _, fault in missing_tools(playbook, connections):
+        raise GreenroomError(fault)

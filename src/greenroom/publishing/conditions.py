@@ -6,7 +6,6 @@ from typing import Literal
 
 from greenroom.authoring.readiness import stray_policies
 from greenroom.formats.words import counted
-from greenroom.live.conversations import variants_of
 from greenroom.live.needs import models_of
 from greenroom.live.sources import Sources, source_of
 from greenroom.llm.setup import ModelSetup
@@ -81,7 +80,7 @@ def _unresolved(playbook: Playbook, sources: Sources, setup: ModelSetup) -> Iter
     for node in playbook.nodes.values():
         if isinstance(node.spec, AgentStep) and not (node.spec.prompt or "").strip():
             yield f"The step '{node.id}' has no prompt."
-    if not setup.model and any(None in models_of(playbook, variant) for variant in (None, *variants_of(playbook))):
+    if not setup.model and None in models_of(playbook, None):
         yield "No model is named. Give the playbook a 'model', set GREENROOM_MODEL, or choose one in Settings."
     for name in dict.fromkeys(tool for node in playbook.nodes.values() for tool in node.tools):
         if (plugin := sources.tools[name].spec.plugin) and plugin not in installed_plugins():

@@ -1,16 +1,20 @@
 """Whether a suite's newest run is green, and on exactly what would be published."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any, Self
 
 from greenroom.access.actors import Actor
+from greenroom.errors import NotFoundError
 from greenroom.evaluation.loading import Suite
 from greenroom.evaluation.plans import Plan, models_used
 from greenroom.evaluation.suite_runs import SuiteRun, list_suite_runs
 from greenroom.formats.words import counted, joined
 from greenroom.live.needs import models_of
 from greenroom.live.sources import Sources
-from greenroom.llm.setup import ModelSetup
+from greenroom.llm.setup import ModelSetup, load_setup
+from greenroom.sandbox.personas.files import read_persona
 from greenroom.store.engine import Store
 
 LOOKED_AT = 500
@@ -26,40 +30,68 @@ class Standing:
     """Why it does not open the gate."""
 
 
-def standing_of(store: Store, actor: Actor, setup: ModelSetup, sources: Sources, suite: Suite) -> Standing:
+@dataclass(frozen=True)
+class _Today:
+    """All that a run's result depends on, as it stands now."""
+
+    setup: ModelSetup
+    sources: Sources
+    suite: Suite
+    personas: Mapping[str, Any]
+    """The stored ones that the cases talk as. None for one that is gone."""
+
+    @classmethod
+    def of(cls, store: Store, actor: Actor, sources: Sources, suite: Suite) -> Self:
+        personas: dict[str, Any] = dict.fromkeys({case.persona for case in suite.cases if case.persona})
+        for name in personas.keys() - suite.personas.keys():
+            with suppress(NotFoundError):
+                personas[name] = read_persona(store, actor, name).as_data()
+        return cls(load_setup(store, actor), sources, suite, personas)
+
+    def changed_since(self, run: SuiteRun) -> list[str]:
+        changed = list(_changed_files(run, self.sources))
+        if run.suite_hash != self.suite.hash:
+            changed.append("the suite")
+        else:
+            then = run.setup["personas"]
+            changed += (f"the persona {name}" for name in then if then[name] != self.personas[name])
+        return changed + list(self._changed_model(run))
+
+    def _changed_model(self, run: SuiteRun) -> Iterator[str]:
+        setup, models = self.setup, models_used(Plan(self.sources, self.suite), self.setup)
+        if run.models != models or (run.model and len(models) > 1):
+            yield f"the model (from {joined(run.models) or 'none'} to {joined(models) or 'none'})"
+        elif run.model is None and (was := run.setup["default_model"]) != setup.model and _uses_default(self.sources):
+            # A step can move from one model to another while other steps name them both.
+            yield f"the model (from {was} to {setup.model})"
+        elif models and run.endpoint != (setup.endpoint and setup.endpoint.address):
+            yield "the model's endpoint"
+
+
+def standing_of(store: Store, actor: Actor, sources: Sources, suite: Suite) -> Standing:
     name = f"The suite “{suite.name}”"
     if not suite.cases:
         return Standing(suite.name, None, f"{name} has no cases.")
     runs = list_suite_runs(store, actor, sources.playbook.name, suite.name, limit=LOOKED_AT)
-    if (run := _deciding(runs, setup, sources, suite)) is None:
+    today = _Today.of(store, actor, sources, suite)
+    if (run := _deciding(runs, today)) is None:
         return Standing(suite.name, None, f"{name} has not been run in full on this draft.")
-    if changed := what_changed(run, setup, sources, suite):
+    if changed := today.changed_since(run):
         reason = f"{name} is stale: {joined(changed)} changed after its newest run. Run it again."
     elif run.status == "running":
         reason = f"{name} is still running."
     elif not run.passed_all:
         reason = f"{name} did not pass in its newest run: {_shortfall(run)}."
-    elif red := _red_since(run, runs, setup, sources, suite):
+    elif red := _red_since(run, runs, today):
         run, reason = red, f"{name} did not pass in a run that overlapped its newest: {_shortfall(red)}. Run it again."
     else:
         reason = None
     return Standing(suite.name, run, reason)
 
 
-def what_changed(run: SuiteRun, setup: ModelSetup, sources: Sources, suite: Suite) -> list[str]:
+def changed_since(store: Store, actor: Actor, run: SuiteRun, sources: Sources, suite: Suite) -> list[str]:
     """Each thing that is not as it was in the run, such as `the connection shop`."""
-    changed = list(_changed_files(run, sources))
-    if run.suite_hash != suite.hash:
-        changed.append("the suite")
-    models = models_used(Plan(sources, suite), setup)
-    if run.models != models or (run.model and len(models) > 1):
-        changed.append(f"the model (from {joined(run.models) or 'none'} to {joined(models) or 'none'})")
-    elif run.model is None and (default := run.setup["default_model"]) != setup.model and _uses_default(sources):
-        # A step can move from one model to another while other steps name them both.
-        changed.append(f"the model (from {default} to {setup.model})")
-    elif models and run.endpoint != (setup.endpoint and setup.endpoint.address):
-        changed.append("the model's endpoint")
-    return changed
+    return _Today.of(store, actor, sources, suite).changed_since(run)
 
 
 def is_experiment(run: SuiteRun) -> bool:
@@ -67,23 +99,21 @@ def is_experiment(run: SuiteRun) -> bool:
     return any(choice is not None for choice in (run.version, run.variant, run.model))
 
 
-def _deciding(runs: list[SuiteRun], setup: ModelSetup, sources: Sources, suite: Suite) -> SuiteRun | None:
+def _deciding(runs: list[SuiteRun], today: _Today) -> SuiteRun | None:
     """An experiment counts only if it came to the same as this draft. Part of a suite can only shut the gate."""
     for run in runs:
         if run.variant is not None or (not run.whole and run.passed_all):
             continue
-        if not is_experiment(run) or not what_changed(run, setup, sources, suite):
+        if not is_experiment(run) or not today.changed_since(run):
             return run
     return None
 
 
-def _red_since(
-    green: SuiteRun, runs: list[SuiteRun], setup: ModelSetup, sources: Sources, suite: Suite
-) -> SuiteRun | None:
+def _red_since(green: SuiteRun, runs: list[SuiteRun], today: _Today) -> SuiteRun | None:
     """One on the same things that began earlier or alongside, and ended after the green one began."""
     for run in runs:
         overlaps = run.ended_at and run.ended_at > green.started_at
-        if overlaps and not run.passed_all and run.variant is None and not what_changed(run, setup, sources, suite):
+        if overlaps and not run.passed_all and run.variant is None and not today.changed_since(run):
             return run
     return None
 

@@ -38,12 +38,6 @@ class Gate:
         return [reason for condition in self.conditions for reason in condition.reasons]
 
 
-class ShutError(GreenroomError):
-    def __init__(self, gate: Gate) -> None:
-        self.gate = gate
-        super().__init__("\n".join(["Nothing was published.", *gate.reasons]))
-
-
 def check_gate(store: Store, actor: Actor, text: str, file: Path | None = None, suite: Suite | None = None) -> Gate:
     """A `suite` must always be green. Without one, `require_passing_tests` asks that of each stored suite."""
     actor.require("viewer")
@@ -64,14 +58,14 @@ def check_gate(store: Store, actor: Actor, text: str, file: Path | None = None, 
 
     def stored(name: str) -> Standing:
         try:
-            return standing_of(store, actor, setup, sources, read_suite(store, actor, playbook.name, name))
+            return standing_of(store, actor, sources, read_suite(store, actor, playbook.name, name))
         except FileError as error:
             return Standing(name, None, f"The suite “{name}” does not load. {error}")
 
     if suite is None:
         standings = [stored(name) for name in suite_names(store, actor, playbook.name)]
     else:
-        standings = [standing_of(store, actor, setup, sources, suite)]
+        standings = [standing_of(store, actor, sources, suite)]
     reasons = [standing.reason for standing in standings if standing.reason]
     if not standings:
         remedy = "Name one with --suite." if file else "Write one on the Evaluation page."
@@ -80,21 +74,23 @@ def check_gate(store: Store, actor: Actor, text: str, file: Path | None = None, 
     return Gate(sources, [*conditions, Condition("tests", reasons, summary)], standings)
 
 
-def publish(
-    store: Store, actor: Actor, text: str, file: Path | None = None, suite: Suite | None = None, note: str = ""
-) -> Version:
-    """Freeze the very texts that the gate checked. Raises ShutError with every reason."""
+def publish(store: Store, actor: Actor, text: str, note: str = "") -> Version:
+    """A stored playbook's draft, if the gate is open to it now."""
+    return freeze(store, actor, check_gate(store, actor, text), note)
+
+
+def freeze(store: Store, actor: Actor, gate: Gate, note: str = "") -> Version:
+    """The very texts that the gate checked, as the next version. Raises, with every reason, if it is shut."""
     actor.require("writer")
     if len(note := note.strip()) > MAX_NOTE or not note.isprintable():
         raise GreenroomError(f"A version's note is one line of at most {MAX_NOTE} characters.")
-    gate = check_gate(store, actor, text, file, suite)
     if (sources := gate.sources) is None or gate.reasons:
-        raise ShutError(gate)
+        raise GreenroomError("\n".join(["Nothing was published.", *gate.reasons]))
     name = sources.playbook.name
-    if file:
+    if sources.from_file:
         # Pages find a playbook's versions through its draft. One that is stored already may hold someone's work.
         with suppress(ConflictError):
-            save_file(store, actor, "playbook", name, text)
+            save_file(store, actor, "playbook", name, sources.playbook.text)
     evidence = next((standing.run.id for standing in gate.standings if standing.run), None)
     version = add_version(store, actor, name, sources.root, sources.frozen, note, evidence)
     if actor.can("admin"):

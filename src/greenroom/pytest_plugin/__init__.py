@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from greenroom.pytest_plugin.files import NAMES, kind_of
+from greenroom.pytest_plugin.files import NAMES, SUFFIXES, kind_of
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,7 +26,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix.lower() not in (".yaml", ".yml", ".json"):
+    if file_path.suffix.lower() not in SUFFIXES:
         return None
     named = any(file_path.match(name) for name in parent.config.getini("greenroom_files"))
     if not (named or parent.session.isinitpath(file_path)) or (kind := kind_of(file_path)) is None:

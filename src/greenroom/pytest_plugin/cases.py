@@ -13,10 +13,10 @@ from greenroom.errors import GreenroomError
 from greenroom.evaluation.loading import load_suite
 from greenroom.evaluation.results import CaseResult, Check
 from greenroom.formats.documents import parse
-from greenroom.formats.files import DOCUMENT_SUFFIXES
 from greenroom.library.templates import install_templates
 from greenroom.live.sources import Sources
 from greenroom.playbook.loading import load
+from greenroom.playbook.naming import names_a_file
 from greenroom.pytest_plugin.items import File, Item, beside
 from greenroom.store.engine import Store
 
@@ -77,7 +77,7 @@ class SuiteFile(File):
         from greenroom.llm.setup import load_setup
 
         store, actor = _store_of(self.config), LOCAL_ADMIN
-        if self.playbook.lower().endswith(DOCUMENT_SUFFIXES):
+        if names_a_file(self.playbook):
             file = self.path.parent / self.playbook
             try:
                 sources = Sources.gather(store, actor, load(file), file)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from greenroom.access.actors import Actor, ForbiddenError
 from greenroom.errors import GreenroomError, NotFoundError, suggest
-from greenroom.formats.files import DOCUMENT_SUFFIXES, read_text
+from greenroom.formats.files import read_text
 from greenroom.formats.findings import FileError
 from greenroom.library.files import StoredFile, delete_file, file_names, read_file, save_file
+from greenroom.playbook.naming import names_a_file, stored_name
 from greenroom.sandbox.connections.grants import forget_grants
 from greenroom.sandbox.connections.loading import Connection, parse_connection
 from greenroom.store.engine import Store
@@ -25,16 +26,11 @@ def connection_names(store: Store, actor: Actor) -> list[str]:
 
 
 def find_connection(store: Store, actor: Actor, reference: str, folder: Path | None = None) -> Connection:
-    """A connection by its name, or by the path of its file from `folder`.
-
-    A stored playbook has no folder and must read no file of the server's, so there `./shop.yaml` means `shop`.
-    """
-    name, stored = reference, file_names(store, actor, "connection")
-    if reference.lower().endswith(DOCUMENT_SUFFIXES):
-        if folder is not None:
-            return _parsed(read_text(folder / reference), reference)
-        name = Path(reference).stem
-    if name in stored:
+    """A connection by its name, or by the path of its file from `folder`."""
+    if folder is not None and names_a_file(reference):
+        return _parsed(read_text(folder / reference), reference)
+    name = stored_name(reference)
+    if name in file_names(store, actor, "connection"):
         return _parsed(read_file(store, actor, "connection", name).text, name)
     if name in built_in_texts():
         return parse_connection(built_in_texts()[name])
@@ -45,8 +41,7 @@ def find_connections(
     store: Store, actor: Actor, references: Iterable[str], folder: Path | None = None
 ) -> dict[str, Connection]:
     """A playbook's `connections`, by name."""
-    in_order = sorted(references, key=lambda reference: reference.lower().endswith(DOCUMENT_SUFFIXES))
-    found = [find_connection(store, actor, reference, folder) for reference in in_order]
+    found = [find_connection(store, actor, reference, folder) for reference in sorted(references, key=names_a_file)]
     return {connection.name: connection for connection in found}
 
 
