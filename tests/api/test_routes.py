@@ -68,6 +68,15 @@ def test_every_route_refuses_a_missing_revoked_wrong_world_or_wrong_role_key(eac
     assert got == wanted
 
 
+@pytest.mark.parametrize("body", [b'{"message": ', b'"\xff"', b"[]"])
+def test_a_missing_or_unknown_key_is_told_before_a_body_that_cannot_be_read(api, body):
+    http, keys = api.http(None), [{}, *({"authorization": f"Bearer {key}"} for key in ("gr_sandbox_guess", api.key()))]
+    for path in (path for name, _, path in routes_of(api.store) if name in BODIES):
+        answers = [http.post(path, content=body, headers={"content-type": "application/json"} | key) for key in keys]
+        assert [answer.status_code for answer in answers] == [401, 401, 400], path
+        assert answers[0].headers["www-authenticate"] == "Bearer"
+
+
 def test_the_document_is_all_that_is_served_without_a_key_and_names_no_other_host(api):
     app, http = create_app(api.store), api.http(None)
     assert [route.path for route in app.routes if not getattr(route, "include_in_schema", True)] == ["/openapi.json"]

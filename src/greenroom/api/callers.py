@@ -11,7 +11,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from greenroom.access.actors import LOCAL_ADMIN, Actor, ForbiddenError
 from greenroom.access.keys import authenticate
-from greenroom.errors import ConflictError, NotFoundError
+from greenroom.errors import NotFoundError
 from greenroom.live.conversations import Conversation, Setup, read_conversation, start_conversation
 from greenroom.live.sending import Sent
 from greenroom.live.sources import Sources
@@ -21,7 +21,7 @@ from greenroom.llm.setup import load_setup
 from greenroom.store.engine import Store
 
 _SETUP_SECONDS = 5
-_BEARER = HTTPBearer(auto_error=False, scheme_name="key", description="From `greenroom keys create`.")
+BEARER = HTTPBearer(auto_error=False, scheme_name="key", description="From `greenroom keys create`.")
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,7 @@ class Caller:
         return start_conversation(self.store, self.actor, sources, setup, key=own or None)
 
     def send(self, conversation: Conversation, sent: Sent, key: str | None) -> str:
-        if conversation.origin in ("recorded", "suite"):
-            raise ConflictError("That conversation is a recording or a test's, so it cannot go on. Start a new one.")
+        conversation.require_open()
         return send_turn(self.store, self.actor, self.models, conversation, sent, key)
 
     def refuse_in_production(self, **given: object) -> None:
@@ -68,13 +67,13 @@ def _models(store: Store, period: float) -> ModelClient:
     return ModelClient(load_setup(store, LOCAL_ADMIN))
 
 
-async def _reader(request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]) -> Caller:
+async def caller_of(request: Request, given: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)]) -> Caller:
     store: Store = request.app.state.store
     token = given.credentials if given else ""
     return Caller(store, (await asyncio.to_thread(authenticate, store, token)).actor, token)
 
 
-Reader = Annotated[Caller, Depends(_reader)]
+Reader = Annotated[Caller, Depends(caller_of)]
 
 
 async def _writer(caller: Reader) -> Caller:

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from greenroom.access.actors import ForbiddenError, UnauthenticatedError
 from greenroom.access.keys import RateLimitError
+from greenroom.api.callers import BEARER, caller_of
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError
 from greenroom.formats.words import shortened
 from greenroom.live.launching import NotLaunchedError
@@ -72,11 +73,19 @@ def answer_errors(app: FastAPI) -> None:
             headers = {"x-should-retry": "true"}
         return refusal(*explain(error), headers)
 
+    async def unreadable(request: Request, what: str) -> Json:
+        """FastAPI reads the body before it asks for the key, and a caller with no key must hear of that first."""
+        try:
+            await caller_of(request, await BEARER(request))
+        except GreenroomError as error:
+            return await ours(request, error)
+        return refusal(400, error_body(400, "invalid_request", what))
+
     @app.exception_handler(RequestValidationError)
-    async def misshapen(_: Request, error: RequestValidationError) -> Json:
+    async def misshapen(request: Request, error: RequestValidationError) -> Json:
         first = error.errors()[0]
         if first["type"] == "json_invalid":
-            return refusal(400, error_body(400, "invalid_request", f"The body is not JSON: {first['ctx']['error']}."))
+            return await unreadable(request, f"The body is not JSON: {first['ctx']['error']}.")
         param = shortened(".".join(map(str, first["loc"][1:])), 200) or None
         what = f"{param}: {first['msg']}." if param else "Send one JSON object, as application/json."
         return refusal(400, error_body(400, "invalid_request", what, param))
@@ -84,6 +93,8 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def of_http(request: Request, error: HTTPException) -> Json:
         status, what = error.status_code, error.detail
+        if status == 400:
+            return await unreadable(request, what)
         if status in (404, 405):
             route = shortened(f"{request.method} {request.scope['path']}", 100)
             what = f"There is no route {route}. Chat is at POST /v1/chat/completions, and /openapi.json has the rest."

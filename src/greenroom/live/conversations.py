@@ -13,7 +13,7 @@ from pydantic import BaseModel, JsonValue
 from sqlalchemy import Connection, bindparam, insert, select
 
 from greenroom.access.actors import Actor, World
-from greenroom.errors import GreenroomError, NotFoundError, suggest
+from greenroom.errors import ConflictError, GreenroomError, NotFoundError, suggest
 from greenroom.formats.words import shortened
 from greenroom.library.files import keep_text
 from greenroom.live.channels import CHANNELS
@@ -100,6 +100,15 @@ class Conversation:
     @property
     def playbook(self) -> Playbook:
         return self.sources.playbook
+
+    @property
+    def closed(self) -> bool:
+        """A recording or a test's, which is evidence of what happened then and takes no further turn."""
+        return self.origin in ("recorded", "suite")
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise ConflictError("That conversation is a recording or a test's, so it cannot go on. Start a new one.")
 
     def tool(self, name: str) -> Tool:
         tool = self.sources.tools[name]
