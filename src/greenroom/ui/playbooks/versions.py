@@ -7,6 +7,7 @@ from greenroom.publishing.gate import changes_since, frozen_sources, misfits
 from greenroom.ui import session
 from greenroom.ui.messages import done, reported
 from greenroom.ui.navigation import page
+from greenroom.ui.paging import paged
 from greenroom.ui.playbooks.changes import show_changes
 from greenroom.ui.playbooks.draft import Draft
 from greenroom.ui.playbooks.launch import show_launch
@@ -30,11 +31,8 @@ def show_versions(draft: Draft) -> None:
                 "and the current one is what the API serves."
             )
             return
-        listing = st.container(gap="xsmall")
-        pages = -(-len(versions) // _PAGE)
-        number = st.pagination(pages, key="versions-page") if pages > 1 else 1
-        with listing:
-            for version in versions[(number - 1) * _PAGE : number * _PAGE]:
+        with st.container(gap="xsmall"), paged(versions, _PAGE, "versions") as shown:
+            for version in shown:
                 _show_version(version, versions)
         show_launch(draft.file.name)
 

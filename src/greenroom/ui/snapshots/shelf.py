@@ -1,12 +1,11 @@
 """The list of a sandbox's snapshots."""
 
-import math
-
 import streamlit as st
 
 from greenroom.formats.words import counted
 from greenroom.sandbox.snapshots import Snapshot
 from greenroom.ui import session
+from greenroom.ui.paging import paged
 from greenroom.ui.sandboxes import fork_dialog
 from greenroom.ui.snapshots.actions import delete_dialog, restore
 from greenroom.ui.snapshots.comparison import SHOW_AUTOMATIC, compare_with_now, forget_comparison, offered
@@ -18,14 +17,11 @@ _DELETE = ":material/delete: Delete"
 
 
 def shelf(sandbox: str, snapshots: list[Snapshot], compared: Snapshot, position: int) -> None:
-    shown = offered(snapshots)
     cards = st.container(gap="xsmall")
-    pages = math.ceil(len(shown) / PER_PAGE)
-    number = st.pagination(pages, max_visible_pages=4, key=f"shelf-{sandbox}-{pages}") if pages > 1 else 1
     if automatic := sum(snapshot.automatic for snapshot in snapshots):
         st.toggle(f"Show {automatic:,} automatic", key=SHOW_AUTOMATIC, help="One is taken before each restore.")
-    with cards:
-        for snapshot in shown[(number - 1) * PER_PAGE : number * PER_PAGE]:
+    with cards, paged(offered(snapshots), PER_PAGE, f"shelf-{sandbox}", buttons=4) as shown:
+        for snapshot in shown:
             _card(sandbox, snapshot, position, snapshot == compared)
 
 
