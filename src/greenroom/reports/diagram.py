@@ -15,6 +15,7 @@ from greenroom.routing.wording import KINDS, describe_route
 TITLE_SIZE, NOTE_SIZE, LABEL_SIZE = 14, 11, 12
 LINE = 16
 TEXT_LEFT = 42
+JUMP = "jump"
 _POINTS_AN_INCH = 72
 _ROOM = '<<table border="0" cellspacing="0"><tr><td fixedsize="true" width="{}" height="{}"></td></tr></table>>'
 
@@ -23,19 +24,21 @@ _ROOM = '<<table border="0" cellspacing="0"><tr><td fixedsize="true" width="{}" 
 class Box:
     id: str
     kind: str
-    """A kind of step, or `missing` for a target that does not exist."""
+    """A kind of step, `missing` for a target that does not exist, or `jump` for a tag that stands for a far one."""
     title: str
     lines: tuple[str, ...]
     note: str
 
     @property
     def width(self) -> float:
+        if self.kind == JUMP:
+            return text_width(self.lines[0], LABEL_SIZE) + 24
         widest = max(*(text_width(line, TITLE_SIZE) for line in self.lines), text_width(self.note, NOTE_SIZE))
         return max(TEXT_LEFT + widest + 14, 132)
 
     @property
     def height(self) -> float:
-        return 28 + LINE * len(self.lines)
+        return 22 if self.kind == JUMP else 28 + LINE * len(self.lines)
 
 
 @dataclass(frozen=True)
@@ -163,8 +166,7 @@ def _box(playbook: Playbook, node: Node) -> Box:
 
 def _arrow(playbook: Playbook, route: Route, head: str) -> Arrow:
     when = describe_route(playbook, route)
-    goes_without_saying = route.spec and route.spec.when in ("on_validation_pass", "always")
-    label = route.label or ("" if goes_without_saying and len(playbook.nodes[route.step].routes) == 1 else when)
+    label = route.label or ("" if route.is_plain and len(playbook.nodes[route.step].routes) == 1 else when)
     lines = _wrapped(label, 100, LABEL_SIZE) if label else ()
     kind = "route" if route.spec else "exhausted"
     return Arrow(route.id, kind, route.step, head, lines, _printable(f"{playbook.nodes[route.step].title}: {when}"))
@@ -182,6 +184,6 @@ def _loose_ends(playbook: Playbook, fan_out: str) -> list[str]:
         waiting += (route.to for route in node.exits)
         if step in playbook.fan_outs:
             waiting.append(playbook.fan_outs[step].merge)
-        elif not any(route.spec and route.spec.when in ("on_validation_pass", "always") for route in node.routes):
+        elif not any(route.is_plain for route in node.routes):
             ends.append(step)
     return ends

@@ -11,10 +11,12 @@ import pygraphviz
 
 from greenroom.playbook.graph import Playbook
 from greenroom.reports.assets import asset
-from greenroom.reports.diagram import LINE, TEXT_LEFT, Arrow, Box, Diagram, diagram_of, to_dot
+from greenroom.reports.diagram import JUMP, LINE, TEXT_LEFT, Arrow, Box, Diagram, diagram_of, to_dot
+from greenroom.reports.jumps import with_jumps
 from greenroom.routing.runs import Pending, Run, Spent, Visit
 
 _MARGIN = 16
+_MANY_BOXES = 300
 _GRAPHVIZ = threading.Lock()
 """Graphviz keeps global state, and every browser session has its own thread."""
 
@@ -42,7 +44,7 @@ Move = tuple[str, str]
 
 @lru_cache(maxsize=64)
 def draw(playbook: Playbook) -> str:
-    return _lay_out(diagram_of(playbook))
+    return _lay_out(with_jumps(diagram_of(playbook)))
 
 
 def standalone(playbook: Playbook) -> str:
@@ -81,6 +83,9 @@ def _lay_out(diagram: Diagram) -> str:
     """Cached by what is shown, so saving a prompt or a scenario does not lay the graph out again."""
     with _GRAPHVIZ:
         graph = pygraphviz.AGraph(string=to_dot(diagram, blank=True))
+        if len(diagram.boxes) > _MANY_BOXES:
+            # Straightening the lines would take four fifths of the time, and make the graph drift far to one side.
+            graph.graph_attr["nslimit"] = "0.1"
         graph.layout("dot")
         width, height = map(float, graph.graph_attr["bb"].split(",")[2:])
         centres = {str(node): node.attr["pos"] for node in graph.nodes()}
@@ -91,8 +96,9 @@ def _lay_out(diagram: Diagram) -> str:
         x, y = text.split(",")[-2:]
         return round(float(x) + _MARGIN, 1), round(height - float(y) + _MARGIN, 1)
 
-    parts = [_arrow(arrow, curves[arrow.id], point) for arrow in diagram.arrows]
-    parts += (_box(box, point(centres[box.id])) for box in diagram.boxes)
+    tags = {box.id: _tag(box, point(centres[box.id])) for box in diagram.boxes if box.kind == JUMP}
+    parts = [_arrow(arrow, curves[arrow.id], point, tags.get(arrow.head, "")) for arrow in diagram.arrows]
+    parts += (_box(box, point(centres[box.id])) for box in diagram.boxes if box.id not in tags)
     size = math.ceil(width + 2 * _MARGIN), math.ceil(height + 2 * _MARGIN)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="graph" viewBox="0 0 {size[0]} {size[1]}" '
@@ -118,7 +124,17 @@ def _box(box: Box, centre: Point) -> str:
     )
 
 
-def _arrow(arrow: Arrow, layout: dict[str, str], point: Callable[[str], Point]) -> str:
+def _tag(box: Box, centre: Point) -> str:
+    """It is a part of its arrow, so it is lit and clicked with that."""
+    width, height = round(box.width), box.height
+    return (
+        f'<g class="jump" transform="translate({centre[0]} {centre[1]})">'
+        f'<rect x="{-width / 2}" y="{-height / 2}" width="{width}" height="{height}" rx="{height / 2}"/>'
+        f'<text y="4">{escape(box.lines[0])}</text></g>'
+    )
+
+
+def _arrow(arrow: Arrow, layout: dict[str, str], point: Callable[[str], Point], tag: str) -> str:
     tip, first, *rest = map(point, layout["pos"].split())
     path = f"M{first[0]} {first[1]}C{' '.join(f'{x} {y}' for x, y in rest)}"
     angle = math.degrees(math.atan2(tip[1] - rest[-1][1], tip[0] - rest[-1][0]))
@@ -133,5 +149,6 @@ def _arrow(arrow: Arrow, layout: dict[str, str], point: Callable[[str], Point]) 
     return (
         f'<g class="arrow {arrow.kind}" data-id="{escape(arrow.id)}">{title}{label}'
         f'<path class="reach" d="{path}"/><path class="line" d="{path}"/>'
-        f'<path class="tip" transform="translate({tip[0]} {tip[1]}) rotate({angle:.0f})" d="M0 0L-10 -4.5V4.5z"/></g>'
+        f'<path class="tip" transform="translate({tip[0]} {tip[1]}) rotate({angle:.0f})" d="M0 0L-10 -4.5V4.5z"/>'
+        f"{tag}</g>"
     )
