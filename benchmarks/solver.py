@@ -13,14 +13,16 @@ from tempfile import TemporaryDirectory
 from benchmarks.measuring import report, seconds
 from greenroom.playbook.graph import Playbook
 from greenroom.routing.coverage import cover_the_rest, coverage
+from greenroom.routing.solver.questions import _prover_of
 from tests.support.playbooks import playbook_of, repair_loops, staged_review
 
 
 def cpu_seconds(work, playbook, repeats=5):
-    """Each repeat has a playbook object of its own, since results are cached by it."""
+    """Each repeat has a playbook object of its own, since results are cached by it and by its shape."""
     times = []
     for _ in range(repeats):
         fresh = Playbook(playbook.spec, playbook.document)
+        _prover_of.cache_clear()
         started = time.process_time()
         work(fresh)
         times.append(time.process_time() - started)

@@ -18,7 +18,7 @@ from greenroom.routing.coverage import cover_the_rest, coverage
 from greenroom.routing.lint import lint
 from greenroom.routing.router import walk
 from greenroom.routing.simulation import simulate
-from greenroom.routing.solver.questions import solver_of
+from greenroom.routing.solver.questions import _prover_of, solver_of
 from tests.support.exports import MODEL, answer, case, conditions, dify, imported, llm, n8n, node, random_edges
 
 SEEDS = 30
@@ -232,4 +232,5 @@ def test_scenarios_are_written_for_a_playbook_whose_solver_has_left_the_cache():
     playbook = parse_playbook("name: evicted\nsteps: {a: {next: b}, b: {kind: end}}")
     coverage(playbook)
     solver_of.cache_clear()
+    _prover_of.cache_clear()
     assert len(cover_the_rest(playbook)) == 1

@@ -235,3 +235,14 @@ def test_what_cannot_be_solved_is_refused():
         coverage(playbook_of({"ask": {"next": "nowhere"}}))
     with pytest.raises(NotFoundError, match="no route 'ask:2'"):
         scenario_taking(playbook_of({"ask": {"next": "done"}, **END}), "ask:2")
+
+
+def test_a_change_of_words_searches_nothing_again_and_a_change_of_routes_does(monkeypatch):
+    steps = repair_loops(6, pass_goes_on=False)
+    assert len(cover_the_rest(playbook_of(steps))) == 7
+    monkeypatch.setattr(questions, "PLAYBOOK_BUDGET", 0)
+    reworded = playbook_of(steps | {"loop0": steps["loop0"] | {"title": "First", "prompt": "Try."}}, title="Reworded")
+    assert unreachable(reworded) == {}
+    assert any(scenario.name.startswith("First: ") for scenario in cover_the_rest(reworded))
+    rerouted = playbook_of(steps | {"loop0": steps["loop0"] | {"max_visits": 2}})
+    assert {each.state for each in coverage(rerouted)} == {"unknown"}

@@ -4,8 +4,10 @@ The first search counts visits only in small loops. A witness that it finds may 
 as spent too soon. Those steps are then counted too, for that question, until a witness stands or none is left.
 """
 
+import json
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 from math import prod
 from typing import Literal
@@ -26,11 +28,44 @@ PLAYBOOK_BUDGET = 400_000
 QUESTION_BUDGET = 200_000
 """How many of them one question may use, after the first search."""
 _SMALL_LOOP = 400
+_WORDS = ("title", "prompt", "say", "ask", "variants", "model")
 
 Answer = Literal["yes", "no", "unknown"]
 
 
 class Solver:
+    def __init__(self, playbook: Playbook, avoided: frozenset[str]) -> None:
+        self.chart = chart_of(playbook)
+        self._prover = _prover_of(_Shape.of(playbook), avoided)
+        self.can, self.distance = self._prover.can, self._prover.distance
+
+    def show(self, fact: Fact, wanted: set[str] | None = None) -> Run:
+        """A whole run, walked by the router, in which a fact that `can` happen does."""
+        run = play(self.chart, self._prover.script(fact), wanted)
+        if fact[0] == "takes":
+            assert fact[1] in run.routes
+        else:
+            assert any(fact == shown for shown, _ in self._prover.facts(run, fact))
+        return run
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """Equal for drafts that route alike, so that saving a prompt or a scenario searches nothing again."""
+
+    steps: str
+    playbook: Playbook = field(compare=False)
+
+    @classmethod
+    def of(cls, playbook: Playbook) -> "_Shape":
+        steps = playbook.spec.as_data()["steps"]
+        bare = {name: {key: step[key] for key in step if key not in _WORDS} for name, step in steps.items()}
+        return cls(json.dumps([playbook.start, bare]), playbook)
+
+
+class _Prover:
+    """It knows steps and routes only by their ids, which all playbooks of its shape share."""
+
     def __init__(self, playbook: Playbook, avoided: frozenset[str]) -> None:
         self.chart = chart_of(playbook)
         self._nodes = playbook.nodes
@@ -72,15 +107,6 @@ class Solver:
             if isinstance(entry, Visit):
                 script.outcomes.setdefault(entry.step, []).append(entry.outcome)
         return script
-
-    def show(self, fact: Fact, wanted: set[str] | None = None) -> Run:
-        """A whole run, walked by the router, in which a fact that `can` happen does."""
-        run = play(self.chart, self.script(fact), wanted)
-        if fact[0] == "takes":
-            assert fact[1] in run.routes
-        else:
-            assert any(fact == shown for shown, _ in self._facts(run, fact))
-        return run
 
     def _ruled_out(self, fact: Fact) -> bool:
         return self._possible is not None and fact not in self._possible
@@ -138,11 +164,11 @@ class Solver:
             run = play(self.chart, _script(witness), {fact[1]} if fact[0] == "takes" else None)
         except GreenroomError:  # It passes the limit on a run's visits, so it shows nothing.
             return False
-        for shown, position in self._facts(run, fact):
+        for shown, position in self.facts(run, fact):
             self._glimpsed.setdefault(shown, (run, position))
         return fact in self._glimpsed
 
-    def _facts(self, run: Run, asked: Fact) -> Iterator[tuple[Fact, int]]:
+    def facts(self, run: Run, asked: Fact) -> Iterator[tuple[Fact, int]]:
         """What a run shows, and where. With things to avoid, only whether the step `asked` for ran before them."""
         for position, entry in enumerate(run.trace):
             if self._avoided:
@@ -169,6 +195,11 @@ class Solver:
 def solver_of(playbook: Playbook, avoided: frozenset[str] = frozenset()) -> Solver:
     """With `avoided`, the questions are about what can run before any of those steps passes or routes is taken."""
     return Solver(playbook, avoided)
+
+
+@lru_cache(maxsize=32)
+def _prover_of(shape: _Shape, avoided: frozenset[str]) -> _Prover:
+    return _Prover(shape.playbook, avoided)
 
 
 def _script(witness: Witness) -> Script:
