@@ -79,6 +79,13 @@ def test_a_file_that_is_cut_anywhere_before_its_last_node_ends_says_so(text):
             import_export(text[:length], "f")
 
 
+def test_an_export_that_was_pasted_from_a_chat_or_a_document_says_what_to_take_out():
+    text = json.dumps(FLOW, indent=2)
+    for pasted, said in {f"```json\n{text}\n```": "lines of ```", text.replace('"', "“"): "curly quotes"}.items():
+        with pytest.raises(GreenroomError, match=said):
+            import_export(pasted, "f")
+
+
 def test_the_export_is_never_overwritten(cli, write):
     export = write(json.dumps(FLOW), "flow.json")
     assert cli("import", export, "-o", export).code == 2

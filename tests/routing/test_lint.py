@@ -220,3 +220,10 @@ BLOCK = {"when": "on_validation_block", "to": "cross-check"}
 )
 def test_warnings(ask, more, path, words):
     only(found(ask, more), "warning", f"steps.{path}", words)
+
+
+def test_curly_quotes_around_a_text_that_is_compared_are_told():
+    route = {"when": "json_field_equals", "field": "sure", "value": "“yes”", "to": "cross-check"}
+    only(found({"routes": [route]}), "warning", "steps.ask.routes[0].value", "Curly quotes")
+    check = {"name": "clean", "type": "not_contains", "value": "‘secret’"}
+    only(found({"validators": [check]}), "warning", "steps.ask.validators[0].value", "Curly quotes")

@@ -4,9 +4,10 @@ import re
 from typing import Annotated, Any, Literal, Self
 from unicodedata import normalize
 
-from pydantic import BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
 
 from greenroom.evaluation.matching import PLAIN_MARKS
+from greenroom.formats.hints import unquoted
 from greenroom.formats.models import FileModel, problem
 from greenroom.playbook.scenarios import Status, Verdict, listed
 from greenroom.playbook.validators import Name
@@ -16,7 +17,7 @@ Names = Annotated[list[Name], BeforeValidator(listed)]
 
 
 class Phrase(FileModel):
-    text: Name
+    text: Annotated[Name, AfterValidator(unquoted)]
     ignore: str = ""
     """Characters that count neither in the text nor in the reply."""
 

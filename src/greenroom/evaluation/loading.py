@@ -14,7 +14,7 @@ from greenroom.evaluation.spec import Case, SuiteSpec
 from greenroom.formats.documents import parse
 from greenroom.formats.files import check_size, decode, read_text
 from greenroom.formats.findings import FileError, Location
-from greenroom.formats.models import validate
+from greenroom.formats.models import require_keys, validate
 from greenroom.formats.tables.table import FILE_BYTES
 from greenroom.formats.values import to_json
 from greenroom.library.files import text_hash
@@ -103,10 +103,9 @@ def parse_suite(text: str, attachments: Mapping[str, str] | None = None) -> Suit
 
 @lru_cache(maxsize=8)
 def parse_spec(text: str) -> SuiteSpec:
-    document = parse(text)
-    if not isinstance(document.data, dict) or "steps" in document.data:
-        found = "is empty" if document.data is None else "is not a suite"
-        raise FileError.at(1, f"The file {found}. A suite has a 'name' and its 'cases'.")
+    document = require_keys(parse(text), "suite", "a 'name' and its 'cases'")
+    if "steps" in document.data:
+        raise FileError.at(1, "The file is not a suite: it has 'steps', as a playbook does.")
     return validate(document, _SPEC)
 
 

@@ -8,6 +8,7 @@ from greenroom.evaluation.evidence import Evidence
 from greenroom.evaluation.expectations import ExpectedCalls, ExpectedRecords
 from greenroom.evaluation.spec import Case
 from greenroom.formats.findings import Location
+from greenroom.formats.hints import unquoted
 from greenroom.formats.schemas import Schema
 from greenroom.formats.values import as_text
 from greenroom.live.policies import AUTONOMY
@@ -106,6 +107,8 @@ def _slips(given: Any, schema: Any, *, never: bool, at: Location = ()) -> _Slips
         field = next(part for part in reversed(at) if isinstance(part, str))
         for problem in Schema(kinds).problems(given)[:1]:
             yield at, f"has no such {field}: {problem}."
+        if isinstance(given, str) and unquoted(given) != given:
+            yield at, f"has no such {field}: curly quotes are part of the text. Type straight ones."
         usual = [each for each in schema.get("examples", ()) if isinstance(each, str)]
         if isinstance(given, str) and given not in usual and is_near(given, usual, _ALL_BUT_THE_SAME):
             yield at, f"has no such {field}.{suggest(given, usual)}"

@@ -90,6 +90,14 @@ def validate(document: Document, shape: TypeAdapter[T]) -> T:
             raise FileError(sorted(findings, key=lambda finding: finding.line))
 
 
+def require_keys(document: Document, noun: str, keys: str) -> Document:
+    """`keys` are those that such a file has, in words."""
+    if not isinstance(document.data, dict):
+        found = "is empty" if document.data is None else f"is not a {noun}"
+        raise FileError.at(1, f"The file {found}. A {noun} has {keys}.")
+    return document
+
+
 def from_data(data: Any, shape: TypeAdapter[T]) -> T:
     """The same checks for values that come from a form, a flag or a program rather than a file."""
     try:
@@ -132,6 +140,8 @@ def _message(detail: ErrorDetails) -> str:
         return f"'{detail['loc'][-1]}' is missing. Add it."
     if kind == "literal_error":
         options = context["expected"].replace(" or ", ", ").replace("'", "").split(", ")
+        if given is None:
+            return f"This cannot be empty. Choose from: {', '.join(options)}."
         return f"{_shown(given)} is not allowed here.{suggest(str(given), options)}"
     if kind in _EXPECTED:
         quoted = kind in ("int_type", "float_type") and isinstance(given, str) and is_number(find_json(given))

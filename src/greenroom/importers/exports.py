@@ -8,6 +8,7 @@ from typing import Any
 from greenroom.errors import GreenroomError
 from greenroom.formats.documents import parse
 from greenroom.formats.findings import FileError
+from greenroom.formats.hints import pasting_hint
 from greenroom.formats.values import finite_number, too_deep
 from greenroom.importers.building import Imported, build
 from greenroom.importers.dify.reading import is_whole, read_dify
@@ -17,7 +18,7 @@ from greenroom.importers.settings import at, group, groups, words
 EXPORT_BYTES = 10_000_000
 """More than a playbook may have, because n8n's exports carry their pinned data."""
 
-_SIGNS = re.compile(r'^app:|^kind: *(app|rag_pipeline)|"n8n-nodes-|"@n8n/|"nodes"\s*:', re.MULTILINE)
+_SIGNS = re.compile(r'^app:|^kind: *(app|rag_pipeline)|["“]n8n-nodes-|"@n8n/|"nodes"\s*:', re.MULTILINE)
 
 
 def is_playbook(text: str) -> bool:
@@ -27,7 +28,7 @@ def is_playbook(text: str) -> bool:
 
 
 def import_export(text: str, file_name: str) -> Imported:
-    """Raises GreenroomError, with one sentence, for a file that is neither format or is cut short."""
+    """Raises GreenroomError for a file that is neither format or is cut short."""
     data, title = _data(text, file_name), PurePath(file_name).stem
     if isinstance(data, list) and data and all(groups(each, "nodes") for each in data):
         if len(data) > 1:
@@ -54,22 +55,26 @@ def _data(text: str, file_name: str) -> Any:
         try:
             return parse(text).data
         except FileError as error:
-            raise (
-                _cut_short(file_name, error.findings[0].line) if _SIGNS.search(text) else _neither(file_name)
-            ) from None
+            raise _unreadable(text, file_name, error.findings[0].line) from None
     try:
         data = json.loads(text, parse_constant=finite_number, parse_float=finite_number)
     except json.JSONDecodeError as error:
         ends_early = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-        raise (
-            _cut_short(file_name, error.lineno) if ends_early or _SIGNS.search(text) else _neither(file_name)
-        ) from None
+        raise _unreadable(text, file_name, error.lineno, ends_early=ends_early) from None
     except (ValueError, RecursionError):
         raise _neither(file_name) from None
     if too_deep(data):
         raise _neither(file_name)
     # Half of an emoji can be spelt in JSON, but cannot be written to a file.
     return json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
+
+
+def _unreadable(text: str, file_name: str, line: int, *, ends_early: bool = False) -> GreenroomError:
+    if not (ends_early or _SIGNS.search(text)):
+        return _neither(file_name)
+    if not ends_early and (hint := pasting_hint(text, line)):
+        return GreenroomError(f"{file_name} cannot be read at line {line}. {hint}")
+    return _cut_short(file_name, line)
 
 
 def _neither(file_name: str) -> GreenroomError:

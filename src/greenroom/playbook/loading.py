@@ -11,7 +11,7 @@ from greenroom.errors import GreenroomError
 from greenroom.formats.documents import parse
 from greenroom.formats.files import read_text
 from greenroom.formats.findings import FileError
-from greenroom.formats.models import validate
+from greenroom.formats.models import require_keys, validate
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.scenarios import SCENARIOS, Scenario
 from greenroom.playbook.spec import PlaybookSpec
@@ -31,10 +31,7 @@ def parse_playbook(text: str) -> Playbook:
     """The same text gives the same object, so routes compare by identity and results can be cached by playbook."""
     if known := _in_use.get(text):
         return known
-    document = parse(text)
-    if not isinstance(document.data, dict):
-        found = "is empty" if document.data is None else "is not a playbook"
-        raise FileError.at(1, f"The file {found}. A playbook has a 'name' and its 'steps'.")
+    document = require_keys(parse(text), "playbook", "a 'name' and its 'steps'")
     return _in_use.setdefault(text, Playbook(validate(document, _SPEC), document))
 
 

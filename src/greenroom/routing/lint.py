@@ -6,6 +6,7 @@ from importlib.metadata import entry_points
 
 from greenroom.errors import GreenroomError, suggest
 from greenroom.formats.findings import FileError, Finding, Location
+from greenroom.formats.hints import unquoted
 from greenroom.playbook.graph import Node, Playbook
 from greenroom.playbook.loading import parse_playbook
 from greenroom.playbook.steps import AgentStep
@@ -131,8 +132,20 @@ def _warnings(playbook: Playbook) -> Iterator[Fault]:
             if not (agent.prompt or "").strip():
                 yield ("steps", node.id), f"'{node.id}' has no prompt. Add one before you run it Live."
             yield from _idle_block_routes(node, agent)
+    for location, text in _compared_texts(playbook):
+        if isinstance(text, str) and unquoted(text) != text:
+            yield location, "Curly quotes are part of the text, so they must be there to match. Type straight ones."
     if not structural_errors(playbook):
         yield from _dead_ends(playbook)
+
+
+def _compared_texts(playbook: Playbook) -> Iterator[tuple[Location, object]]:
+    for route in playbook.routes.values():
+        for key in ("field", "value", "rule_name"):
+            yield (*route.location, key), getattr(route.spec, key, None)
+    for here, validators in validator_lists(playbook):
+        for index, validator in enumerate(validators):
+            yield from (((*here, index, key), getattr(validator, key, None)) for key in ("value", "pattern"))
 
 
 def _dead_ends(playbook: Playbook) -> Iterator[Fault]:

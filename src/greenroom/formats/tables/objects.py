@@ -9,6 +9,7 @@ from typing import Any
 
 from greenroom.errors import GreenroomError
 from greenroom.formats import limits
+from greenroom.formats.hints import pasting_hint
 from greenroom.formats.tables.table import Known, Table, check_shape
 from greenroom.formats.values import MISSING, finite_number, to_json, too_deep
 from greenroom.formats.words import joined, shortened
@@ -41,15 +42,24 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
             if _SURROGATE.search(text, start, end):
                 to_json(value).encode()
         except json.JSONDecodeError as error:
-            raise GreenroomError(
-                f"Line {error.lineno}, column {error.colno}: this is not valid JSON ({error.msg})."
-            ) from None
+            raise GreenroomError(_syntax_fault(error)) from None
         except UnicodeEncodeError:
             raise GreenroomError(f"In the JSON from line {line}, a \\u escape is half of a character.") from None
         except (ValueError, RecursionError) as error:
             cause = _TOO_DEEP if isinstance(error, RecursionError) else str(error).partition(": value has")[0]
             raise GreenroomError(f"In the JSON from line {line}, {cause}.") from None
         yield line, value
+
+
+def _syntax_fault(error: json.JSONDecodeError) -> str:
+    text, at = error.doc, error.pos
+    if text.startswith(("]", "}"), at) and text[:at].rstrip().endswith(","):
+        remedy = "Remove the comma after the last entry."
+    elif text.startswith("'", at):
+        remedy = 'Text takes double quotes: ".'
+    else:
+        remedy = pasting_hint(text, error.lineno) or ""
+    return f"Line {error.lineno}, column {error.colno}: this is not valid JSON ({error.msg}). {remedy}".rstrip()
 
 
 def parse_json(text: str) -> Any:

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from greenroom.errors import NotFoundError, suggest
 from greenroom.formats.documents import parse
 from greenroom.formats.findings import FileError, Finding
-from greenroom.formats.models import validate
+from greenroom.formats.models import require_keys, validate
 from greenroom.sandbox.connections.checks import faults
 from greenroom.sandbox.connections.declared_tools import Tool
 from greenroom.sandbox.connections.record_types import RecordType
@@ -46,10 +46,7 @@ class Connection:
 @lru_cache(maxsize=128)
 def parse_connection(text: str) -> Connection:
     """The same text gives the same object. Raises FileError, with each fault's line."""
-    document = parse(text)
-    if not isinstance(document.data, dict):
-        found = "is empty" if document.data is None else "is not a connection"
-        raise FileError.at(1, f"The file {found}. A connection has a 'name', its 'types' and its 'tools'.")
+    document = require_keys(parse(text), "connection", "a 'name', its 'types' and its 'tools'")
     spec = validate(document, _SPEC)
     types: dict[str, RecordType] = {}
     types.update({name: RecordType(spec.name, name, kind, types) for name, kind in spec.types.items()})

@@ -1,0 +1,24 @@
+"""What word processors, web pages and chats leave in YAML and JSON, and how to take it out."""
+
+import re
+
+_CURLY = "“”„‘’"
+_HINTS = {
+    r"^[ \t]*```": "Remove the lines of ``` around the text.",
+    r"\A\{\\rtf": "This is rich text. Save it again as plain text.",
+    r"^[ \t]*/[/*]": "Remove the comment that starts with /. JSON has none, and YAML's start with #.",
+    r"^[ -]*\xa0|:\xa0": "There is a no-break space here or just above, as in copied text. Type a plain space.",
+    rf"(?:^|[:,\[{{])[ \t]*[{_CURLY}]": 'There are curly quotes here or just above. Type straight ones: ".',
+}
+
+
+def pasting_hint(text: str, line: int) -> str | None:
+    """The remedy for a syntax error at a line, if one of these is there, just above or at the top."""
+    lines = text.split("\n", line)[:line]
+    near = "\n".join([*lines[:1], *lines[-2:]])
+    return next((hint for sign, hint in _HINTS.items() if re.search(sign, near, re.MULTILINE)), None)
+
+
+def unquoted(text: str) -> str:
+    """Without curly quotes at its ends. To YAML they are no quotes, but part of the text."""
+    return text.strip(_CURLY) if len(text) > 2 and text[0] in _CURLY else text
