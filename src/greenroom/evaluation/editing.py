@@ -1,7 +1,6 @@
 """Writing a suite, and changing its cases while its comments and layout stay."""
 
-from collections.abc import Collection, Mapping, Sequence
-from itertools import count
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -11,6 +10,7 @@ from greenroom.formats.documents import parse
 from greenroom.formats.editing import edit, rewrite
 from greenroom.formats.models import from_data
 from greenroom.formats.values import MISSING
+from greenroom.formats.words import free_name
 from greenroom.formats.writing import entry
 
 CaseData = dict[str, Any]
@@ -57,8 +57,3 @@ def put_case(text: str, index: int, case: CaseData) -> str:
 
 def remove_case(text: str, index: int) -> str:
     return edit(text, {("cases", index): MISSING})
-
-
-def free_name(name: str, taken: Collection[str]) -> str:
-    numbered = (name if number == 1 else f"{name} ({number})" for number in count(1))
-    return next(each for each in numbered if each not in taken)

@@ -2,14 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 from typing import Any, Literal, NamedTuple
 
 from greenroom.errors import GreenroomError
 from greenroom.formats import limits
-from greenroom.formats.words import shortened
+from greenroom.formats.words import free_name, shortened
 from greenroom.importers.templating import literal, reading
 
 Fidelity = Literal["exact", "approximated", "stub", "left_out"]
@@ -115,12 +114,12 @@ class Node:
 
     def on_failure(self, label: str) -> Exit:
         taken = [each.label for each in self.exits if each.label]
-        self.exits.append(failure := Exit({"when": "on_validation_block"}, distinct([*taken, label])[-1]))
+        self.exits.append(failure := Exit({"when": "on_validation_block"}, free_name(label, taken)))
         return failure
 
     def spare_branch(self, name: str) -> Exit:
         """For an edge that leaves by a branch which the original can never take."""
-        name = distinct([*(each.label or "" for each in self.exits), name])[-1]
+        name = free_name(name, [each.label for each in self.exits])
         [field] = self.exits[0].named_by or [BRANCH]
         self.exits.append(spare := Exit({"when": "json_field_equals", "field": field, "value": name}, name))
         self.note(f"Nothing leads to its branch “{name}”, which can only be simulated.")
@@ -143,7 +142,7 @@ class Node:
 def distinct(texts: Iterable[str]) -> list[str]:
     found: dict[str, None] = {}
     for text in (" ".join(each.split()) or "unnamed" for each in texts):
-        found[next(each for n in count(1) if (each := text if n == 1 else f"{text} ({n})") not in found)] = None
+        found[free_name(text, found)] = None
     return list(found)
 
 
@@ -151,10 +150,6 @@ def slug(title: str, between: str = "_") -> str:
     """Letters and digits of any script, in words."""
     kept = (char if unicodedata.category(char)[0] in "LMN" else " " for char in title.lower())
     return between.join(re.sub(r"[\ufe00-\ufe0f\u20e3]", "", "".join(kept)).split())[:40].strip(between)
-
-
-def _free(stem: str, taken: Container[str]) -> str:
-    return next(name for number in count(1) if (name := stem if number == 1 else f"{stem}_{number}") not in taken)
 
 
 @dataclass
@@ -176,12 +171,12 @@ class Graph:
     def add(self, title: str, key: str | None = None, type: str = "") -> Node:
         if len(self.nodes) == limits.STEPS:
             raise GreenroomError(f"The workflow needs more than the limit of {limits.STEPS:,} steps.")
-        name = _free(slug(title) or "step", self.nodes)
+        name = free_name(slug(title) or "step", self.nodes, "{}_{}")
         self.nodes[name] = node = Node(name, shortened(title, 120) or name, key, type)
         return node
 
     def new_state(self, stem: str, default: Any = None) -> str:
-        name = _free(stem if stem.isidentifier() else slug(stem) or "value", self.state)
+        name = free_name(stem if stem.isidentifier() else slug(stem) or "value", self.state, "{}_{}")
         self.state[name] = default
         return name
 

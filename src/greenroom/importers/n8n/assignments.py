@@ -5,13 +5,11 @@ from typing import Any
 from greenroom.formats.values import MISSING, find_json
 from greenroom.formats.words import joined
 from greenroom.importers.graph import Graph, Node
-from greenroom.importers.n8n.expressions import Path, pieces_of, value_of
+from greenroom.importers.n8n.expressions import BLANKS, Path, pieces_of, value_of
 from greenroom.importers.n8n.items import Items, shaped
 from greenroom.importers.settings import Settings, at, groups, number, words
 from greenroom.importers.shapes import make_room
 from greenroom.importers.templating import InexpressibleError, filled, literals, reading
-
-_BLANKS: Settings = {"number": 0, "boolean": False, "array": [], "object": {}}
 
 
 def fields_of(parameters: Settings) -> list[tuple[str, str, Any]] | None:
@@ -33,7 +31,7 @@ def fields_of(parameters: Settings) -> list[tuple[str, str, Any]] | None:
         fields.append((words(each, "name"), key.removesuffix("Value"), each.get(key, "true" * (key == "booleanValue"))))
     for kind in ("boolean", "number", "string"):
         fields += (
-            (words(each, "name"), "", each.get("value", _BLANKS.get(kind, "")))
+            (words(each, "name"), "", each.get("value", BLANKS.get(kind, "")))
             for each in groups(parameters, "values", kind)
         )
     named = [(name.removeprefix("="), kind, setting) for name, kind, setting in fields if name]
@@ -78,7 +76,7 @@ class Assignments:
         writes = {}
         for path, (kind, setting) in self._fields.items():
             if path in self.scripted:
-                value = _BLANKS.get(kind, "")
+                value = BLANKS.get(kind, "")
             elif not _reads(setting):
                 value = _constant(setting, kind) if self.scripted else literals(_constant(setting, kind))
             elif path in self._states:
@@ -98,7 +96,7 @@ class Assignments:
         if len(pieces) != 3 or pieces[0] or pieces[2].strip():
             return items.text(self._node, setting)
         try:
-            value = items.value(self._node, setting.rstrip(), _BLANKS.get(kind, ""))
+            value = items.value(self._node, setting.rstrip(), BLANKS.get(kind, ""))
         except InexpressibleError:
             # It can grow too long only once its fields have been traced to their steps.
             return items.text(self._node, setting.rstrip())
@@ -131,4 +129,4 @@ def _constant(setting: Any, kind: str) -> Any:
     text = setting.removeprefix("=")
     if kind == "number":
         return number(text)
-    return text if kind not in _BLANKS or (found := find_json(text)) is MISSING else found
+    return text if kind not in BLANKS or (found := find_json(text)) is MISSING else found

@@ -5,14 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from greenroom.formats.words import shortened
-from greenroom.importers.n8n.expressions import Value, ordered, same
+from greenroom.importers.n8n.expressions import BLANKS, Value, ordered, same
 from greenroom.importers.settings import Settings, at, group, groups, number, words
 from greenroom.importers.templating import InexpressibleError, combined, ends_with, starts_with
 
 Read = Callable[[Any, Any], Value]
 """A setting as a value, given an example of the type that it should have."""
 
-_EXAMPLES = {"number": 0, "boolean": False, "array": [], "object": {}}
 _ORDER = {"gt": ">", "lt": "<", "gte": ">=", "lte": "<="}
 _OLDER_ORDER = {"larger": ">", "smaller": "<", "largerEqual": ">=", "smallerEqual": "<="}
 _OLDER_DEFAULTS = {
@@ -57,7 +56,7 @@ def _positive(operation: str) -> tuple[str, str]:
 def _filter(condition: Settings, options: Settings, read: Read, *, folded: bool) -> str:
     kind = words(condition, "operator", "type")
     operation, negation = _positive(words(condition, "operator", "operation"))
-    left = read(condition.get("leftValue", ""), _EXAMPLES.get(kind, ""))
+    left = read(condition.get("leftValue", ""), BLANKS.get(kind, ""))
     if operation == "exists" or (operation == "empty" and kind in ("number", "boolean", "dateTime")):
         nothing = "[none, '']" if kind == "number" else "[none]"
         return f"{left.safe} {'not in' if bool(negation) != (operation == 'exists') else 'in'} {nothing}"

@@ -24,6 +24,8 @@ Resolve = Callable[[str | None, Path], str]
 """An expression for a field of a named node's item or, given None, of the incoming item."""
 Kind = Literal["text", "number", "boolean", "null", "unknown"]
 
+BLANKS: dict[str, Any] = {"number": 0, "boolean": False, "array": [], "object": {}}
+"""The empty value of each of n8n's types but text."""
 LAST_ITEM = ("$context", "noItemsLeft")
 _TOKEN = re.compile(
     r"""\s*([0-9]+(?:\.[0-9]+)?|[\w$]+|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`$\\]*`"""
