@@ -29,4 +29,6 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def is_near(word: str, known: Iterable[str], likeness: float = 0.8) -> bool:
     """Whether a word is more likely a known one misspelt than another word."""
-    return bool(get_close_matches(word.casefold()[:100], map(str.casefold, known), n=1, cutoff=likeness))
+    word, options = word.casefold()[:100], [option.casefold() for option in known]
+    # Two swapped letters take a short word further than any likeness allows.
+    return sorted(word) in map(sorted, options) or bool(get_close_matches(word, options, n=1, cutoff=likeness))

@@ -23,6 +23,7 @@ from greenroom.live.sources import Sources
 from greenroom.playbook.loading import parse_playbook
 from greenroom.sandbox.connections.catalog import save_connection
 from greenroom.sandbox.connections.loading import parse_connection
+from greenroom.sandbox.personas.files import save_persona
 from greenroom.sandbox.tools import failures
 
 WITH_DATA = "name: s  # ours\ndata: {shop.order: orders.csv}\ncases: [{name: a, turns: [Hi]}]\n"
@@ -132,6 +133,7 @@ def test_an_empty_suite_and_names_that_the_playbook_lacks_are_refused_before_a_r
         ("records: {type: shop.order, key: ORD-1, fields: {Customer: null}}", "Did you mean 'customer'?"),
         ("state: {order_numbr: null}", "Did you mean 'order_number'?"),
         ("state: {order_number: null, tier: null}", None),
+        ("calls: {tool: shop.refund_order, args: {key: “ORD-1”}, count: 0}", "curly quotes"),
         ("state: {number: null}", "nothing sets the state 'number'"),
         ("state: {order.total: null}", "Write it as {order: {total: …}}"),
         ("gates: {has_number: [order_numbr]}", "Did you mean 'order_number'?"),
@@ -152,6 +154,24 @@ def test_a_slip_that_would_hold_for_ever_is_refused(store, actor, expect, said):
     case = parse_suite(with_case(f"expect: {{{expect}}}", *lines)).cases[0]
     told = [why for _, why in misfits(case, Sources.gather(store, actor, templates()["refund-approval"]))]
     assert [said in why for why in told] == ([True] if said else [])
+
+
+def test_curly_quotes_are_no_part_of_a_phrase():
+    [case] = parse_suite(with_case("turns: [Hi]", "expect: {not_contains: [“refund”, it’s the Jones’]}")).cases
+    assert [phrase.text for phrase in case.expect.not_contains] == ["refund", "it’s the Jones’"]
+
+
+def test_a_misspelt_field_in_a_record_that_was_written_by_hand_is_refused(store, actor):
+    records = "{shop.order: [{key: ORD-1, total: 1, item: Mug}, {key: ORD-2, total: 1, staus: refunded}]}"
+    sources = Sources.gather(store, actor, templates()["refund-approval"])
+    with pytest.raises(FileError) as refused:
+        require_fit(parse_suite(with_case("turns: [Hi]", f"data: {records}") + f"data: {records}"), sources)
+    assert [(each.path, "Did you mean 'status'?" in each.message) for each in refused.value.findings] == [
+        ("data.shop.order[1].staus", True),
+        ("cases[0].data.shop.order[1].staus", True),
+    ]
+    with pytest.raises(GreenroomError, match=r"ann, shop\.order 2: .* Did you mean 'status'\?"):
+        save_persona(store, actor, f"name: ann\nfull_name: Ann Lee\nrecords: {records}")
 
 
 POST = """

@@ -64,7 +64,10 @@ def import_(
     result = import_table(store, actor, sandbox, kind, table, scope=scope, chosen=chosen, conventions=conventions)
     if result.faults:
         remedies = [_SETTLED_BY[name] for name in sorted(result.unsettled)]
-        if any(fault.field not in result.fields.values() for fault in result.faults):
+        if result.doubts:
+            header, near = next(iter(result.doubts.items()))
+            remedies.append(f'Say which with --map "{header}={near}" or --map "{header}={result.fields[header]}".')
+        elif any(fault.field not in result.fields.values() for fault in result.faults):
             remedies.append("To fill a field from another column, use --map COLUMN=FIELD.")
         if scope is None and any(fault.field == kind.scope_field for fault in result.faults):
             remedies.append(f"To give one {kind.scope_field} for all, use --scope.")

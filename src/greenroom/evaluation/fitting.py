@@ -1,16 +1,17 @@
 """Whether a suite names only what its playbook has. A misspelt step in `avoids` would otherwise pass for ever."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from greenroom.errors import GreenroomError, is_near, suggest
 from greenroom.evaluation.expectations import NOTHING, Expect
 from greenroom.evaluation.loading import Suite
-from greenroom.evaluation.spec import Case
+from greenroom.evaluation.spec import Case, Records
 from greenroom.evaluation.unfailing import slips_in_calls, slips_in_records, slips_in_state
 from greenroom.formats.findings import Location
 from greenroom.live.sources import Sources
 from greenroom.playbook.steps import GateStep
 from greenroom.sandbox.connections.record_types import RecordType
+from greenroom.sandbox.transfer.mapping import FieldNames
 
 _Misfits = Iterator[tuple[Location, str]]
 
@@ -19,9 +20,7 @@ def require_fit(suite: Suite, sources: Sources) -> None:
     """Raise, with lines, unless the suite has cases and they can all be checked on this playbook."""
     if not suite.cases:
         raise GreenroomError(f"The suite '{suite.name}' has no cases, so there is nothing to check. Add one.")
-    faults: dict[Location, str] = {}
-    for kind in suite.spec.data:
-        faults.update(_known(("data", kind), kind, "type of record", record_types(sources)))
+    faults = dict(_in_data(suite.spec.data, sources))
     for index, case in enumerate(suite.cases):
         faults.update((("cases", index, *location), message) for location, message in misfits(case, sources))
     if faults:
@@ -29,8 +28,7 @@ def require_fit(suite: Suite, sources: Sources) -> None:
 
 
 def misfits(case: Case, sources: Sources) -> _Misfits:
-    for kind in case.data:
-        yield from _known(("data", kind), kind, "type of record", record_types(sources))
+    yield from _in_data(case.data, sources)
     for name in case.modes:
         yield from _known(("modes", name), name, "connection", sources.connections)
     for tool in case.stubs:
@@ -60,6 +58,16 @@ def vendors_tools(case: Case, sources: Sources) -> list[str]:
         for name, tool in sources.tools.items()
         if name not in case.stubs and case.modes.get(tool.connection.name, tool.connection.sandbox_mode) == "vendor"
     ]
+
+
+def _in_data(data: Mapping[str, str | Records], sources: Sources) -> _Misfits:
+    for name, records in data.items():
+        yield from _known(("data", name), name, "type of record", kinds := record_types(sources))
+        if name in kinds and not isinstance(records, str):
+            fields = FieldNames(kinds[name])
+            # Records mostly have the same names, and one telling is enough.
+            for names, index in {tuple(record): index for index, record in enumerate(records)}.items():
+                yield from ((("data", name, index, field), why) for field, why in fields.slips(names))
 
 
 def _in_expect(expect: Expect, case: Case, sources: Sources) -> _Misfits:

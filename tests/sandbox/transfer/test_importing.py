@@ -198,6 +198,16 @@ def test_a_column_is_read_as_a_whole(load, field, cells, flags, values):
         ("a.xlsx", workbook([["key", "summary"], ["A-1", "=1+1"]]), ["Cell B2", "never worked out"]),
         ("a.xlsx", workbook([["key", "summary"], ["A-1", "#REF!"]]), ["Cell B2", "#REF!"]),
         ("a.json", '[\n{"summary": "x",}]', ["Line 2", "not valid JSON"]),
+        ("a.json", '[{"summary": "x"},\n]', ["Remove the comma after the last entry"]),
+        ("a.json", "[\n  {“summary”: “x”}]", ["curly quotes"]),
+        ("a.json", "[{'summary': 'x'}]", ["takes double quotes"]),
+        ("a.json", "```json\n[]\n```", ["Remove the lines of ```"]),
+        ("a.json", "[\n\xa0\xa0{}]", ["no-break space"]),
+        ("a.jsonl", "{}\n// more\n{}", ["Remove the comment"]),
+        ("a.csv", "key,summary,Prioirty\nA-1,x,Low", ["looks like priority misspelt", '--map "Prioirty=prioirty"']),
+        ("a.csv", "key,summary,Tpye\nA-1,x,Bug", ["looks like type misspelt"]),
+        ("a.csv", "key,summary,\u200bstatus\nA-1,x,Done", ["looks like status misspelt"]),
+        ("a.xlsx", workbook([["key", "summary", "phone"], ["A-1", "x", 1.23456789012345e18]]), ["digits are lost"]),
         ("a.json", '{"A-1": {"summary": "x"}, "A-1": {"summary": "y"}}', ["'A-1' is given twice"]),
         ("a.json", '[{"story_points": NaN}]', ["NaN is not a JSON number"]),
         ("a.json", '[{"summary": "\\ud800"}]', ["half of a character"]),
@@ -232,10 +242,41 @@ def test_columns_can_be_mapped_or_left_out(load):
     assert "Did you mean 'Title'?" in load("Title\nx", "--map", "Titel=summary").err
 
 
+@pytest.mark.parametrize("field", ["priority", "prioirty"])
+def test_a_column_that_looks_misspelt_goes_where_it_is_mapped_and_its_export_comes_back(load, cli, tmp_path, field):
+    records = load("key,summary,Prioirty\nA-1,x,Low", "--map", f"prioirty={field}").records
+    assert records == [PLAIN | {"key": "A-1", "summary": "x", field: "Low"}]
+    for name in ("out.csv", "out.json"):
+        cli("data", "export", "jira", "issue", "-o", tmp_path / name)
+        again = load((tmp_path / name).read_bytes(), name=name)
+        assert (again.code, again.records) == (0, records)
+    assert ("though it looks like priority" in again.out) == (field == "prioirty")
+
+
+def test_a_column_that_only_begins_like_a_field_is_no_misspelling(load):
+    [record] = load("key,summary,Assignee ID,Sprint 2\nA-1,x,7,b").records
+    assert record == PLAIN | {"key": "A-1", "summary": "x", "assignee_id": 7, "sprint_2": "b"}
+
+
+def test_a_cell_that_is_merged_downwards_counts_for_each_of_its_rows(load):
+    book = Workbook()
+    for row in [["Our issues"], ["key", "summary", "status"], ["A-1", "x", "Done"], [], ["A-2", "y"], ["A-3", "z"]]:
+        book.active.append(row)
+    book.active.merge_cells("A1:C1")
+    book.active.merge_cells("C3:C5")
+    book.save(data := io.BytesIO())
+    assert [record["status"] for record in load(data.getvalue(), name="A.XLSX").records] == ["Done", "Done", "To Do"]
+
+
+def test_what_other_programs_write_for_excel_and_from_powershell_is_read(load):
+    text = '#TYPE System.Object\r\n"key","summary","created"\r\n"A-1",="007","/Date(1767225600000)/"\r\n'
+    assert load(text).records == [PLAIN | {"key": "A-1", "summary": "007", "created": "2026-01-01T00:00:00Z"}]
+
+
 def test_a_closed_type_refuses_a_column_that_it_has_no_field_for(load, write):
     schema = {"additionalProperties": False, "properties": {"name": {"type": "string"}}}
     kind = (write(json.dumps({"name": "zoo", "types": {"pet": {"key": "{n}", "schema": schema}}}), "zoo.yaml"), "pet")
-    assert "Column 'Age': a pet has no such field" in load("Name,Age\nRex,3", kind=kind).err
+    assert "pet has no such field" in load("Name,Age\nRex,3", kind=kind).err
     assert load("Name,Age\nRex,3", "--map", "Age=", kind=kind).records == [{"key": "1", "name": "Rex"}]
 
 

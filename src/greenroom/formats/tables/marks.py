@@ -17,6 +17,8 @@ _MISREAD = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
+_TEXT_FORMULA = re.compile(r'="([^"]+)"')
+"""How other programs' exports keep Excel from reading 007 as a number."""
 
 
 class Spelled(str):
@@ -39,4 +41,6 @@ def text_of(cell: str) -> str:
     """A marked cell's exact text, or any other's with its edges and line ends tidied."""
     if cell.startswith("'") and _needs_mark(cell[1:]):
         return cell[1:]
+    if cell.startswith('="') and (constant := _TEXT_FORMULA.fullmatch(cell)):
+        return constant[1]
     return cell.strip().replace("\r\n", "\n")

@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import datetime, time
@@ -13,12 +14,14 @@ from typing import Any
 
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.utils import column_index_from_string
 from openpyxl.utils.escape import unescape
 
 from greenroom.errors import GreenroomError
 from greenroom.formats.files import check_size
 from greenroom.formats.tables.marks import Spelled, marked
 from greenroom.formats.tables.table import (
+    COLUMNS,
     TITLE_ROWS,
     UNZIPPED_BYTES,
     Known,
@@ -36,6 +39,7 @@ CELL_CHARACTERS = 32_767
 # What XML cannot hold, and text that looks like the escape which stands for it.
 _ESCAPED = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _NO_RESULT = re.compile(rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+_MERGED = re.compile(rb'<(?:\w{1,9}:)?mergeCell ref="([A-Z]{1,3})([0-9]{1,7}):[A-Z]{1,3}([0-9]{1,7})"')
 # openpyxl has no error of its own for a damaged file: these are what its parts let out.
 _DAMAGED = (
     zipfile.BadZipFile,
@@ -60,9 +64,11 @@ def read_workbook(data: bytes, name: str, known: Known) -> Table:
         ):
             fits = {sheet: find_header(list(islice(_rows(sheet), TITLE_ROWS)), known)[1] for sheet in book.worksheets}
             chosen = max(fits, key=lambda sheet: (sheet.sheet_state == "visible", fits[sheet]))
-            table = from_rows(_rows(chosen, refuse_errors=True), "Row", known)
+            table = from_rows(_unmerged(_rows(chosen, refuse_errors=True), chosen), "Row", known)
     except _DAMAGED:
-        raise GreenroomError(f"{name} is not a whole xlsx workbook. Save it again as xlsx or CSV.") from None
+        raise GreenroomError(
+            f"{name} is not a whole xlsx workbook, or has a password. Save it again as xlsx or CSV."
+        ) from None
     if others := [f"'{sheet.title}'" for sheet, fit in fits.items() if sheet is not chosen and any(fit)]:
         table.notes.append(f"Read the sheet '{chosen.title}', and not {joined(others, 'or')}.")
     return table
@@ -97,6 +103,26 @@ def _rows(sheet: Any, refuse_errors: bool = False) -> Iterator[Row]:
         while values and values[-1] == "":
             values.pop()
         yield number, values
+
+
+def _unmerged(rows: Iterable[Row], sheet: Any) -> Iterator[Row]:
+    """A cell that is merged downwards is seen beside each of its rows, but stored only in the first."""
+    spans: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    # openpyxl reads merged cells only with the whole sheet in memory.
+    with sheet._get_source() as source:
+        for letters, first, last in _MERGED.findall(source.read()):
+            spans[int(first)].append((column_index_from_string(letters.decode()) - 1, int(last)))
+    held: dict[int, tuple[Any, int]] = {}
+    for number, cells in rows:
+        if held and cells:
+            held = {column: span for column, span in held.items() if span[1] >= number}
+            cells = [*cells, *[""] * (max(held, default=0) + 1 - len(cells))]
+            for column, (value, _) in held.items():
+                cells[column] = value
+        for column, last in spans.get(number, ()):
+            if column < min(len(cells), COLUMNS):
+                held[column] = cells[column], last
+        yield number, cells
 
 
 def _value(cell: Any) -> str | int | float:

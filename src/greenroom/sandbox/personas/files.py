@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue, TypeAdapter, model_validator
 from greenroom.access.actors import Actor
 from greenroom.errors import GreenroomError
 from greenroom.formats.documents import parse
-from greenroom.formats.models import FileModel, problem, validate
+from greenroom.formats.models import FileModel, problem, require_keys, validate
 from greenroom.formats.writing import entry
 from greenroom.library.files import StoredFile, list_files, read_file, save_file
 from greenroom.sandbox.connections.admission import check_record
@@ -17,6 +17,7 @@ from greenroom.sandbox.connections.catalog import find_connection
 from greenroom.sandbox.connections.loading import Connection
 from greenroom.sandbox.connections.record_types import Record, RecordType
 from greenroom.sandbox.personas.times import on_the_clock
+from greenroom.sandbox.transfer.mapping import FieldNames
 from greenroom.store.engine import Store
 
 Connections = Mapping[str, Connection]
@@ -66,7 +67,7 @@ class Belonging(NamedTuple):
 
 @lru_cache(maxsize=256)
 def parse_persona(text: str) -> PersonaSpec:
-    return validate(parse(text), PERSONA)
+    return validate(require_keys(parse(text), "persona", "a 'name' and a 'full_name'"), PERSONA)
 
 
 def persona_text(persona: PersonaSpec) -> str:
@@ -109,6 +110,8 @@ def belongings(
                 record[kind.spec.owner_field] = persona.name
             own = Belonging(kind, record)
             try:
+                for _, slip in FieldNames(kind).slips(record):
+                    raise GreenroomError(slip)
                 if problems := check_record(kind, on_the_clock(kind, record, store.now()))[1]:
                     raise GreenroomError(f"{problems[0]}.")
                 if found.setdefault((kind.id, own.key), own) is not own:

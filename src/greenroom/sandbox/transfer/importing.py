@@ -14,7 +14,7 @@ from greenroom.formats.values import MISSING
 from greenroom.formats.words import counted, joined, shortened
 from greenroom.sandbox.connections.admission import RecordsError, add_records
 from greenroom.sandbox.connections.record_types import Record, RecordType
-from greenroom.sandbox.transfer.cells import Conventions
+from greenroom.sandbox.transfer.cells import Conventions, folded
 from greenroom.sandbox.transfer.mapping import Choices, FieldNames
 from greenroom.sandbox.transfer.rows import read_rows
 from greenroom.sandbox.writes import Writer, writing
@@ -41,6 +41,8 @@ class Import:
     notes: list[str]
     faults: list[BadCell] = field(default_factory=list)
     unsettled: set[str] = field(default_factory=set)
+    doubts: dict[str, str] = field(default_factory=dict)
+    """Each header that looks like a field's name misspelt, with that field."""
     sample: list[Record] = field(default_factory=list)
     added: int = 0
     replaced: int = 0
@@ -99,14 +101,27 @@ def _match(kind: RecordType, table: Table, chosen: Choices) -> Import:
     if not names.takes_others:
         remedy = "Map it to a field, or leave it out"
         result.faults = [
-            BadCell(f"Column '{header}'", "", f"a {kind.name} has no such field.{suggest(name, kind.fields)} {remedy}")
+            BadCell(f"Column '{header}'", "", f"{kind.id} has no such field.{suggest(name, kind.fields)} {remedy}")
             for header, name in others.items()
         ]
     elif others and "properties" in kind.spec.json_schema:
         if not any(name in kind.fields for name in fields.values()):
-            message = f"none is a field of a {kind.name}: {joined(kind.fields, 'or')}. Add a header row, or map them"
+            message = f"none is a field of {kind.id}: {joined(kind.fields, 'or')}. Add a header row, or map them"
             result.faults.append(BadCell("The columns", "", message))
         result.notes.append(f"Kept as fields of your own: {shortened(', '.join(dict.fromkeys(others.values())), 400)}.")
+        meant = set(map(folded, chosen))
+        for header, name in others.items():
+            if folded(header) in meant or header.startswith("'"):
+                continue
+            if not (near := names.meant_by(name, () if table.is_json else fields.values())):
+                continue
+            if table.is_json:
+                # An export must import back, and JSON has no way to mark a name as meant.
+                result.notes.append(f"'{header}' is one of those, though it looks like {near}.")
+            else:
+                result.doubts[header] = near
+                message = f"it looks like {near} misspelt. Correct it, or map it to a field of your own"
+                result.faults.append(BadCell(f"Column '{header}'", "", message))
     if left_out := [f"'{header}'" for header, name in fields.items() if name is None]:
         result.notes.append(f"Left out {joined(left_out)}.")
     return result

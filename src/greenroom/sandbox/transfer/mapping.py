@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from greenroom.errors import GreenroomError, suggest
+from greenroom.errors import GreenroomError, is_near, suggest
 from greenroom.formats.tables.marks import Spelled
 from greenroom.sandbox.connections.record_types import RecordType
 from greenroom.sandbox.transfer.cells import folded
@@ -36,6 +36,23 @@ class FieldNames:
     def knows(self, header: str) -> bool:
         return self.find(header) is not None
 
+    def meant_by(self, name: str, given: Collection[str | None]) -> str | None:
+        """The field that a name of one's own looks like a misspelling of, unless that is `given` beside it."""
+        typed = folded(name[:300])
+        for other, field in self._fields.items():
+            # `Customer ID` and `Phone 2` are other things than a customer and a phone.
+            more = typed.removeprefix(other) if typed.startswith(other) else ""
+            if field not in given and len(more) < 2 and not more.isdigit() and is_near(typed, [other]):
+                return field
+        return None
+
+    def slips(self, record: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Each misspelt name in a record that somebody wrote by hand, with what to do."""
+        for name in record:
+            if name not in self.kind.fields and (field := self.meant_by(name, record)):
+                remedy = f"Did you mean '{field}'? If not, declare it in the connection."
+                yield name, f"{self.kind.id} declares no '{name}'. {remedy}"
+
     def header_for(self, name: str) -> str:
         """The header that reads back as exactly this field. An apostrophe says: this name, as it stands."""
         reads_back = name in self.kind.fields or (name and own_name(name) == name and not self.knows(name))
@@ -49,7 +66,7 @@ class FieldNames:
             if not alike:
                 raise GreenroomError(f"The file has no column called '{column}'.{suggest(column, headers)}")
             if name and not self.knows(name) and not self.takes_others:
-                raise GreenroomError(f"A {self.kind.name} has no field '{name}'.{suggest(name, self.kind.fields)}")
+                raise GreenroomError(f"{self.kind.id} has no field '{name}'.{suggest(name, self.kind.fields)}")
             fields |= dict.fromkeys(alike, (self.find(name) or name) if name else None)
         taken = {*fields.values(), *(header for header in headers if header not in fields)}
         for header in headers:

@@ -99,7 +99,7 @@ class _Reader:
                 cell: f"a spreadsheet has rounded this to '{cell}', and its digits are lost. "
                 "Use the original file, or open its column as text."
                 for cell in cells
-                if isinstance(cell, str) and _ROUNDED.fullmatch(cell)
+                if (_ROUNDED.fullmatch(cell) if isinstance(cell, str) else isinstance(cell, float) and cell >= 1e15)
             }
         if reading.unsettled:
             self.rows.unsettled.add(reading.unsettled)

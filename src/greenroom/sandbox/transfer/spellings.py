@@ -38,6 +38,8 @@ _NUMBERS = {
 def read_moment(text: str, order: DateOrder, with_time: bool) -> str | None:
     """As ISO 8601. A time with no zone is UTC."""
     text = " ".join(unicodedata.normalize("NFKC", text).lower().split())
+    # Windows PowerShell's JSON has /Date(1767225600000)/.
+    text = text.removeprefix("/date(").removesuffix(")/")
     if _EPOCH.fullmatch(text):
         text = datetime.fromtimestamp(int(text[:10]), UTC).strftime("%Y-%m-%d %H:%M:%S")
     elif _SERIAL.fullmatch(text):

@@ -91,12 +91,17 @@ def _review(sandbox: str, kind: RecordType, table: Table, scope: str | None, sou
     left, right = st.columns([2, 3], gap="medium")
     with left:
         chosen = dict(_map_columns(kind, table, first.fields, source))
+        for header, near in first.doubts.items():
+            meanings = {near: plain(near), str(first.fields[header]): "A field of your own"}
+            label, key = plain(f"The column '{header}' is"), f"is-{header}-{source}"
+            if meant := st.radio(label, meanings, None, meanings.__getitem__, key=key, horizontal=True):
+                chosen[header] = meant
         # A required field that no column fills is asked for outright, rather than left to be found in the table.
         for name in kind.required:
             if name not in first.fields.values() and any(fault.field == name for fault in first.faults):
                 label, key = plain(f"Column for {name}"), f"for-{name}-{source}"
-                if header := st.selectbox(label, list(first.fields), None, key=key):
-                    chosen[header] = name
+                if column := st.selectbox(label, list(first.fields), None, key=key):
+                    chosen[column] = name
     with right:
         questions = st.container()
         answers = {name: st.session_state.get(f"{name}-{source}") for name in _QUESTIONS}
