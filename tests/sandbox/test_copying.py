@@ -19,7 +19,7 @@ def test_a_copy_has_the_records_counts_counters_and_deletions_of_each_state(each
     positions = [0]
     with writing(each_store, actor, "main") as world:
         world.put_many("shop", "order", [(f"ORD-{n}", "east", {"total": n}) for n in (1, 2, 3)])
-        world.next_number("orders", 3)
+        world.move_past("orders", 3)
     positions.append(world.position)
     for sandbox in (fork_sandbox(each_store, actor, "main").name, "main"):
         with writing(each_store, actor, sandbox) as world:

@@ -13,7 +13,9 @@ from greenroom.sandbox.queries import Query, Where
 from greenroom.sandbox.records import reading
 from greenroom.sandbox.sandboxes import fork_sandbox, list_sandboxes, read_sandbox
 from greenroom.sandbox.snapshots import keep_snapshot, restore_snapshot, take_snapshot
+from greenroom.sandbox.transfer.editing import delete_record, save_record
 from greenroom.sandbox.writes import writing
+from tests.support.sandbox_tools import Rehearsal
 
 ISSUE = ("jira", "issue")
 VALUES = [None, True, False, 0, 1, 1.0, 2.5, -3, 10, "", "1", "true", "null", "a", "B", "é", "2026-01-02"]
@@ -137,16 +139,17 @@ def test_a_failed_write_leaves_the_callers_transaction_usable(each_store, actor)
 
 
 def test_an_edit_of_a_stale_copy_is_refused(store, actor):
-    with writing(store, actor, "main") as world:
-        seen = world.put(*ISSUE, "K", {"n": 1}, expected=0)
-    put(store, actor, {"K": {"n": 2}})
-    with writing(store, actor, "main") as world:
-        with pytest.raises(ConflictError, match="changed after you opened it"):
-            world.put(*ISSUE, "K", {"n": 3}, expected=seen.version)
-        with pytest.raises(ConflictError, match="changed after you opened it"):
-            world.delete(*ISSUE, "K", expected=seen.version)
-        with pytest.raises(ConflictError, match="already"):
-            world.put(*ISSUE, "K", {}, expected=0)
+    shop = Rehearsal(store, "shop")
+    order = shop.connection.type("order")
+    key = save_record(store, actor, "main", order, {"total": 1}, None)
+    with reading(store, actor, "main") as world:
+        seen = world.get("shop", "order", key)
+    save_record(store, actor, "main", order, {"total": 2}, seen)
+    with pytest.raises(ConflictError, match="changed after you opened it"):
+        save_record(store, actor, "main", order, {"total": 3}, seen)
+    with pytest.raises(ConflictError, match="changed after you opened it"):
+        delete_record(store, actor, "main", order, seen)
+    assert shop.records("order")[key]["total"] == 2
 
 
 def test_history_runs_through_deletes_restores_and_forks(each_store, actor):

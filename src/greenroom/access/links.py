@@ -10,8 +10,9 @@ from sqlalchemy import ColumnElement, insert, select, update
 
 from greenroom.access.actors import Actor, UnauthenticatedError
 from greenroom.access.members import actor_named
-from greenroom.access.tokens import checked_name, new_token, token_hash
+from greenroom.access.tokens import new_token, token_hash
 from greenroom.errors import GreenroomError, NotFoundError
+from greenroom.formats.names import checked_name
 from greenroom.store.engine import Store
 from greenroom.store.tables.access import links
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 PlaybookArgument = Annotated[
     str, typer.Argument(metavar="PLAYBOOK", help="A playbook file, or the name of a stored playbook.")
 ]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 SandboxOption = Annotated[str, typer.Option("--sandbox", metavar="NAME", help="The sandbox to work in.")]
 

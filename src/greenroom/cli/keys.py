@@ -1,13 +1,12 @@
 """`keys` and `people`."""
 
 from dataclasses import asdict
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from greenroom.access.actors import Role, World
-from greenroom.cli.arguments import JsonFlag, open_store
+from greenroom.cli.arguments import JsonFlag, NameArgument, open_store
 from greenroom.cli.output import print_json, print_table, progress, say, tell
 
 commands = typer.Typer()
@@ -16,13 +15,12 @@ people_commands = typer.Typer(help="Say who may sign in, and with which role.", 
 commands.add_typer(key_commands, name="keys")
 commands.add_typer(people_commands, name="people")
 
-Name = Annotated[str, typer.Argument(metavar="NAME")]
 Email = Annotated[str, typer.Argument(metavar="EMAIL")]
 
 
 @key_commands.command()
 def create(
-    name: Name,
+    name: NameArgument,
     world: Annotated[World, typer.Option(help="Only a production key performs tools on real services.")] = "sandbox",
     role: Annotated[Literal["viewer", "writer"], typer.Option(help="A viewer's key only reads.")] = "writer",
     per_minute: Annotated[int, typer.Option(help="The most requests that it can make in a minute.")] = 600,
@@ -46,21 +44,18 @@ def list_the_keys(as_json: JsonFlag = False) -> None:
 
     keys = list_keys(*open_store())
     if as_json:
-        print_json({"keys": list(map(_as_json, keys))})
+        print_json({"keys": list(map(asdict, keys))})
     elif not keys:
         say("There are no keys. `greenroom keys create NAME` makes one.")
     else:
         print_table(
             ["Name", "Ends in", "World", "Role", "Per minute", "Last used (UTC)", "Revoked"],
-            (
-                [key.name, key.ending, key.world, key.role, key.per_minute, _when(key.used_at), _when(key.revoked_at)]
-                for key in keys
-            ),
+            ([key.name, key.ending, key.world, key.role, key.per_minute, key.used_at, key.revoked_at] for key in keys),
         )
 
 
 @key_commands.command()
-def revoke(name: Name, as_json: JsonFlag = False) -> None:
+def revoke(name: NameArgument, as_json: JsonFlag = False) -> None:
     """Refuse a key from its next request on."""
     from greenroom.access.keys import revoke_key
 
@@ -88,7 +83,7 @@ def list_the_people(as_json: JsonFlag = False) -> None:
 
     people = list_members(*open_store())
     if as_json:
-        print_json({"people": list(map(_as_json, people))})
+        print_json({"people": list(map(asdict, people))})
     elif not people:
         say("There is nobody. `greenroom people add EMAIL --role admin` names the first admin.")
     else:
@@ -102,11 +97,3 @@ def remove(email: Email, as_json: JsonFlag = False) -> None:
 
     remove_member(*open_store(), email)
     tell(as_json, {"removed": email}, f"Removed {email}.")
-
-
-def _as_json(row: Any) -> dict[str, Any]:
-    return {name: value.isoformat() if isinstance(value, datetime) else value for name, value in asdict(row).items()}
-
-
-def _when(moment: datetime | None) -> str | None:
-    return f"{moment:%Y-%m-%d %H:%M}" if moment else None

@@ -2,17 +2,14 @@
 
 import signal
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from greenroom.cli.arguments import JsonFlag, SandboxOption, open_store
-from greenroom.cli.output import print_json, progress, say
+from greenroom.cli.output import progress, tell
 from greenroom.errors import GreenroomError
 from greenroom.formats.words import counted
-
-if TYPE_CHECKING:
-    from greenroom.operations.backup import Copied
 
 commands = typer.Typer()
 
@@ -73,7 +70,7 @@ def backup(file: BackupArgument, as_json: JsonFlag = False) -> None:
     copied = write_backup(*open_store(), file)
     if copied.secrets != "none":
         progress(f"Secrets are in it sealed, without their key. Keep {KEY_VARIABLE}, or encryption.key, as well.")
-    _tell(copied, as_json, f"Wrote {counted(copied.rows, 'row')} to {file}.")
+    tell(as_json, {"rows": copied.rows}, f"Wrote {counted(copied.rows, 'row')} to {file}.")
 
 
 @commands.command()
@@ -85,11 +82,4 @@ def restore(file: BackupArgument, as_json: JsonFlag = False) -> None:
     copied = restore_backup(*open_store(), file)
     if copied.secrets == "unreadable":
         progress(f"Its secrets were sealed with another key. To use them, set {KEY_VARIABLE} to that key.")
-    _tell(copied, as_json, f"Restored {counted(copied.rows, 'row')} from {file}.")
-
-
-def _tell(copied: "Copied", as_json: bool, sentence: str) -> None:
-    if as_json:
-        print_json({"rows": copied.rows})
-    else:
-        say(sentence)
+    tell(as_json, {"rows": copied.rows}, f"Restored {counted(copied.rows, 'row')} from {file}.")

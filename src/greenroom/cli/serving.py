@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from greenroom.cli.arguments import JsonFlag, open_store
-from greenroom.cli.output import print_json, progress, say
+from greenroom.cli.output import print_json, progress, say, tell
 from greenroom.formats.words import joined
 
 commands = typer.Typer()
@@ -59,10 +59,7 @@ def internal(add: Added = None, remove: Removed = None, as_json: JsonFlag = Fals
     store, actor = open_store()
     change_internal(store, actor, add or (), remove or ())
     people = list_internal(store, actor)
-    if as_json:
-        print_json({"internal": people})
-    else:
-        say(f"Production figures leave out {joined(people) if people else 'nobody'}.")
+    tell(as_json, {"internal": people}, f"Production figures leave out {joined(people) or 'nobody'}.")
 
 
 def _print_launch(playbook: str, as_json: bool) -> None:
@@ -78,8 +75,6 @@ def _print_launch(playbook: str, as_json: bool) -> None:
     if found.launched_at:
         say(f"{playbook} is launched: everyone gets an answer.")
     else:
-        say(
-            f"{playbook} is not launched, and answers {joined(found.early_access) if found.early_access else 'nobody'}."
-        )
+        say(f"{playbook} is not launched, and answers {joined(found.early_access) or 'nobody'}.")
     for lack in lacks:
         progress(f"Warning: {lack}")

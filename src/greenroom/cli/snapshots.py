@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from greenroom.cli.arguments import JsonFlag, SandboxOption, open_store
+from greenroom.cli.arguments import JsonFlag, NameArgument, SandboxOption, open_store
 from greenroom.cli.output import print_json, print_table, progress, say, tell
 from greenroom.formats.durations import parse_duration
 from greenroom.formats.values import MISSING, as_text
@@ -22,13 +22,11 @@ sandbox_commands = typer.Typer(help="List, create, fork and delete sandboxes.", 
 commands.add_typer(snapshot_commands, name="snapshot")
 commands.add_typer(sandbox_commands, name="sandbox")
 
-Name = Annotated[str, typer.Argument(metavar="NAME")]
-
 SHOWN_CHANGES = 100
 
 
 @snapshot_commands.command()
-def take(name: Name, sandbox: SandboxOption = "main", as_json: JsonFlag = False) -> None:
+def take(name: NameArgument, sandbox: SandboxOption = "main", as_json: JsonFlag = False) -> None:
     """Give the sandbox's present state a name."""
     from greenroom.sandbox.snapshots import take_snapshot
 
@@ -37,7 +35,7 @@ def take(name: Name, sandbox: SandboxOption = "main", as_json: JsonFlag = False)
 
 
 @snapshot_commands.command()
-def restore(name: Name, sandbox: SandboxOption = "main", as_json: JsonFlag = False) -> None:
+def restore(name: NameArgument, sandbox: SandboxOption = "main", as_json: JsonFlag = False) -> None:
     """Put the records and counters back as they were. An automatic snapshot is taken first."""
     from greenroom.sandbox.snapshots import restore_snapshot
 
@@ -47,7 +45,7 @@ def restore(name: Name, sandbox: SandboxOption = "main", as_json: JsonFlag = Fal
 
 
 @snapshot_commands.command("delete")
-def delete_a_snapshot(name: Name, sandbox: SandboxOption = "main", as_json: JsonFlag = False) -> None:
+def delete_a_snapshot(name: NameArgument, sandbox: SandboxOption = "main", as_json: JsonFlag = False) -> None:
     """Forget a snapshot. No record changes."""
     from greenroom.sandbox.snapshots import delete_snapshot
 
@@ -68,7 +66,7 @@ def list_the_snapshots(
     if as_json:
         print_json({"snapshots": [_snapshot(snapshot) for snapshot in found]})
     elif found:
-        rows = ((one.name, f"{one.records:,}", f"{one.created_at:%Y-%m-%d %H:%M}", one.created_by) for one in found)
+        rows = ((one.name, f"{one.records:,}", one.created_at, one.created_by) for one in found)
         print_table(["Snapshot", "Records", "Taken (UTC)", "By"], rows)
     else:
         say(f"{sandbox} has no snapshots. Take one with `greenroom snapshot take NAME`.")
@@ -76,7 +74,7 @@ def list_the_snapshots(
 
 @snapshot_commands.command()
 def diff(
-    name: Name,
+    name: NameArgument,
     other: Annotated[str | None, typer.Argument(metavar="[OTHER]", help="A second snapshot; now by default.")] = None,
     sandbox: SandboxOption = "main",
     as_json: JsonFlag = False,
@@ -121,7 +119,7 @@ def fork(
 
 
 @sandbox_commands.command()
-def create(name: Name, as_json: JsonFlag = False) -> None:
+def create(name: NameArgument, as_json: JsonFlag = False) -> None:
     """Make an empty sandbox."""
     from greenroom.sandbox.sandboxes import create_sandbox
 
@@ -130,7 +128,7 @@ def create(name: Name, as_json: JsonFlag = False) -> None:
 
 
 @sandbox_commands.command("delete")
-def delete_a_sandbox(name: Name, as_json: JsonFlag = False) -> None:
+def delete_a_sandbox(name: NameArgument, as_json: JsonFlag = False) -> None:
     """Delete a sandbox with its snapshots. Its forks keep their records."""
     from greenroom.sandbox.sandboxes import delete_sandbox
 
@@ -147,7 +145,7 @@ def list_the_sandboxes(as_json: JsonFlag = False) -> None:
     if as_json:
         print_json({"sandboxes": [_sandbox(sandbox) for sandbox in found]})
     else:
-        rows = ((one.name, one.forked_from, f"{one.created_at:%Y-%m-%d %H:%M}", one.created_by) for one in found)
+        rows = ((one.name, one.forked_from, one.created_at, one.created_by) for one in found)
         print_table(["Sandbox", "Forked from", "Created (UTC)", "By"], rows)
 
 
@@ -200,13 +198,11 @@ def prune(
 
 
 def _snapshot(snapshot: "Snapshot") -> dict[str, Any]:
-    made = {"created_by": snapshot.created_by, "created_at": snapshot.created_at.isoformat()}
-    return {"name": snapshot.name, "records": snapshot.records, "automatic": snapshot.automatic} | made
+    return {key: getattr(snapshot, key) for key in ("name", "records", "automatic", "created_by", "created_at")}
 
 
 def _sandbox(sandbox: "Sandbox") -> dict[str, Any]:
-    made = {"created_by": sandbox.created_by, "created_at": sandbox.created_at.isoformat()}
-    return {"name": sandbox.name, "forked_from": sandbox.forked_from} | made
+    return {key: getattr(sandbox, key) for key in ("name", "forked_from", "created_by", "created_at")}
 
 
 def _print_changes(changes: list["Change"]) -> None:

@@ -3,10 +3,12 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from enum import Enum
 from typing import Any, Final
 
 from greenroom.formats import limits
+from greenroom.formats.findings import Location
 from greenroom.formats.words import shortened
 
 
@@ -77,6 +79,15 @@ def read_field(value: Any, field: str) -> Any:
         else:
             return MISSING
     return value
+
+
+def texts_in(value: Any, here: Location = ()) -> Iterator[tuple[Location, str]]:
+    """Each text at any depth, with its place. Keys are not among them."""
+    if isinstance(value, str):
+        yield here, value
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(item, (*here, key))
 
 
 def list_index(part: str) -> int | None:

@@ -67,5 +67,10 @@ class Route:
         return self.spec.label if self.spec else None
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it asks nothing of an outcome, or only that it passes."""
+        return self.spec is not None and self.spec.when in ("on_validation_pass", "always")
+
+    @property
     def target_location(self) -> Location:
         return (*self.location, "to") if isinstance(self.location[-1], int) else self.location

@@ -39,7 +39,7 @@ def caption(playbook: Playbook, run: Run, entry: Visit | Spent) -> str:
         way = f"Takes “{shortened(route.label, 40)}” to {target}"
     assert route.spec
     # "It passed" or "no earlier route matched" tells a room less than why the last condition did not hold.
-    if entry.verdict != "block" and route.spec.when in ("always", "on_validation_pass"):
+    if entry.verdict != "block" and route.is_plain:
         tried = [each for each in tried if each.route.spec and each.route.spec.field] or tried
     if tried[-1].route is route and route.spec.when == "always":
         return f"{way}, because {tried[-2].because}." if len(tried) > 1 else f"{way}."

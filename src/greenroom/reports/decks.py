@@ -84,19 +84,14 @@ class Deck:
     def __init__(self, title: str) -> None:
         self.title = title
         self.walks: list[Walk] = []
-        self._graphs, self._frames, self._links, self._questions = self._shelves = (
-            _Shelf(),
-            _Shelf(),
-            _Shelf(),
-            _Shelf(),
-        )
+        self._graphs, self._frames, self._links, self._questions = _Shelf(), _Shelf(), _Shelf(), _Shelf()
         self._told: dict[Hashable, int] = {}
         self._open: deque[tuple[Walk, Branching]] = deque()
         self._what_if_bytes = 0
 
     @property
     def size(self) -> int:
-        return sum(shelf.size for shelf in self._shelves) + self._what_if_bytes
+        return self._graphs.size + self._frames.size + self._links.size + self._questions.size + self._what_if_bytes
 
     def frame(self, frame: Frame) -> int:
         return self._frames.number(frame)

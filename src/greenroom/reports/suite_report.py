@@ -67,7 +67,7 @@ def suite_report(store: Store, actor: Actor, run_id: str) -> bytes:
         transcripts=played,
         run=run,
         promise=suite_of(store, actor, run).spec.promise,
-        cost="unknown" if run.figures.cost is None else dollars(run.figures.cost),
+        cost=dollars(run.figures.cost),
         rate=pass_rate(outcomes) if outcomes else None,
         flaky=set(flaky(outcomes)),
         failures=dict(failures_by_step(store, actor, run_id)),

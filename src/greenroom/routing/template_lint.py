@@ -9,6 +9,7 @@ from greenroom.formats.findings import Finding, Location, Severity
 from greenroom.formats.patterns import compile_pattern
 from greenroom.formats.schemas import check_schema
 from greenroom.formats.templates import evaluate, references, render
+from greenroom.formats.values import texts_in
 from greenroom.playbook import steps
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.validators import ExpressionValidator, PatternValidator, SchemaValidator, Validator
@@ -109,11 +110,7 @@ def _step_sources(here: Location, spec: steps.Step) -> Iterator[_Source]:
 
 
 def _templates(here: Location, value: Any, extra: tuple[str, ...] = ()) -> Iterator[_Source]:
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _templates((*here, key), item, extra)
-    elif isinstance(value, str) and ("{{" in value or "{%" in value):
-        yield _Source(here, value, extra)
+    return (_Source(place, text, extra) for place, text in texts_in(value, here) if "{{" in text or "{%" in text)
 
 
 def _faults(playbook: Playbook, source: _Source, state: set[str]) -> Iterator[tuple[Severity, str]]:

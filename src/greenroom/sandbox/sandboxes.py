@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, insert, select, updat
 
 from greenroom.access.actors import Actor
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError, suggest
+from greenroom.formats.names import checked_name
 from greenroom.formats.words import shortened
 from greenroom.sandbox.versions import OPEN, Content, Layer, holds, insert_rows
 from greenroom.store.engine import Store, lock
@@ -53,13 +54,6 @@ _NEW_POSITION = insert(positions).returning(positions.c.id)
 def joining(within: Connection | None, own: AbstractContextManager[Connection]) -> AbstractContextManager[Connection]:
     """The caller's transaction if there is one, or else a new one."""
     return own if within is None else nullcontext(within)
-
-
-def checked_name(name: str, what: str) -> str:
-    name = name.strip()
-    if not name or not name.isprintable() or len(name) > NAME_CHARACTERS:
-        raise GreenroomError(f"A {what} needs a name of 1 to {NAME_CHARACTERS} characters, on one line.")
-    return name
 
 
 def list_sandboxes(store: Store, actor: Actor) -> list[Sandbox]:
@@ -183,7 +177,7 @@ def _add(
     forked_from: str | None,
 ) -> Sandbox:
     if name is not None:
-        name = checked_name(name, "sandbox")
+        name = checked_name("sandbox", name, NAME_CHARACTERS)
         lock(db, "sandboxes")
         if db.execute(_NAMED, {"name": name}).first():
             raise ConflictError(f"A sandbox called '{name}' exists already. Choose another name.")

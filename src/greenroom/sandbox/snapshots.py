@@ -8,9 +8,10 @@ from sqlalchemy import BigInteger, Connection, Select, delete, func, insert, lit
 
 from greenroom.access.actors import Actor
 from greenroom.errors import ConflictError, NotFoundError, suggest
+from greenroom.formats.names import checked_name
 from greenroom.formats.words import shortened
 from greenroom.sandbox.diffs import written_between
-from greenroom.sandbox.sandboxes import NAME_CHARACTERS, Sandbox, checked_name, find_sandbox
+from greenroom.sandbox.sandboxes import NAME_CHARACTERS, Sandbox, find_sandbox
 from greenroom.sandbox.versions import BATCH, COLUMNS, EARLIER, LATER, OPEN, refresh_statistics, seen_id
 from greenroom.sandbox.writes import Writer, writing
 from greenroom.store.engine import Store
@@ -29,7 +30,7 @@ class Snapshot:
 
 
 def take_snapshot(store: Store, actor: Actor, sandbox: str, name: str) -> Snapshot:
-    name = checked_name(name, "snapshot")
+    name = checked_name("snapshot", name, NAME_CHARACTERS)
     with writing(store, actor, sandbox) as world:
         if _named(world.db, world.sandbox, name):
             raise ConflictError(f"'{sandbox}' already has a snapshot called '{name}'. Choose another name.")
@@ -39,7 +40,7 @@ def take_snapshot(store: Store, actor: Actor, sandbox: str, name: str) -> Snapsh
 def keep_snapshot(world: Writer, name: str, *, automatic: bool = False) -> Snapshot:
     """Take a snapshot of what a transaction has written so far, under the nearest name that is free."""
     stem = "".join(filter(str.isprintable, shortened(name, NAME_CHARACTERS - 12)))
-    name = checked_name(stem, "snapshot")
+    name = checked_name("snapshot", stem, NAME_CHARACTERS)
     if _named(world.db, world.sandbox, name):
         alike = select(func.count()).where(
             snapshots.c.sandbox_id == world.sandbox.id, snapshots.c.name.startswith(f"{stem} (", autoescape=True)

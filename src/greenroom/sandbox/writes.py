@@ -9,7 +9,6 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, update
 
 from greenroom.access.actors import Actor
-from greenroom.errors import ConflictError
 from greenroom.formats.values import same_json
 from greenroom.sandbox.queries import Condition
 from greenroom.sandbox.records import Reader, Record
@@ -68,17 +67,8 @@ class Writer(Reader):
         self._increases: Counter[tuple[str, str]] = Counter()
         self._counters: dict[str, int] = {}
 
-    def put(
-        self,
-        connection: str,
-        type: str,
-        key: str,
-        fields: Fields,
-        scope: str | None = None,
-        expected: int | None = None,
-    ) -> Record:
-        """Add a record or replace it whole. `expected` is the version that the caller saw, or 0 for none."""
-        self._expect(connection, type, key, expected)
+    def put(self, connection: str, type: str, key: str, fields: Fields, scope: str | None = None) -> Record:
+        """Add a record or replace it whole."""
         self.put_many(connection, type, [(key, scope, fields)])
         return self.get_many(connection, type, [key])[key]
 
@@ -102,9 +92,8 @@ class Writer(Reader):
             self._write(list(contents.values()), current)
         return Written(added, modified, unchanged)
 
-    def delete(self, connection: str, type: str, key: str, expected: int | None = None) -> bool:
+    def delete(self, connection: str, type: str, key: str) -> bool:
         """Whether the record was there. Either way the key counts as deleted, which hides a real service's record."""
-        self._expect(connection, type, key, expected)
         content = content_of(kind_of(connection, type), key, None, None)
         current = look_up(self.db, self.layers, [content.slot])
         before = current[content.slot].content if current else content
@@ -123,11 +112,10 @@ class Writer(Reader):
             self._counters[name] = super().counter(name)
         return self._counters[name]
 
-    def next_number(self, name: str, count: int = 1) -> int:
-        """The first of `count` numbers that this counter has not given before."""
-        last = self.counter(name)
-        self.move_past(name, last + count)
-        return last + 1
+    def next_number(self, name: str) -> int:
+        """A number that this counter has not given before."""
+        self.move_past(name, number := self.counter(name) + 1)
+        return number
 
     def move_past(self, name: str, number: int) -> None:
         if (increase := number - self.counter(name)) > 0:
@@ -153,19 +141,6 @@ class Writer(Reader):
         self._begun, self._rows = False, 0
         return self.position
 
-    def _expect(self, connection: str, type: str, key: str, expected: int | None) -> None:
-        if expected is None:
-            return
-        current = self.get(connection, type, key)
-        if current is None and expected:
-            raise ConflictError(f"{key} was removed after you opened it, so nothing was changed.")
-        if current and not expected:
-            raise ConflictError(f"There is already a {connection} {type} with the key {key}.")
-        if current and current.version != expected:
-            raise ConflictError(
-                f"{key} was changed after you opened it, so nothing was saved. Open it again and repeat your change."
-            )
-
     def _write(self, contents: list[Content], current: dict[str, Found], *, new_versions: bool = True) -> None:
         if not contents:
             return
@@ -175,25 +150,11 @@ class Writer(Reader):
             self.db.execute(_END, {"ids": ids, "position": position})
         if ids := [row.id for row in replaced if row.since == position]:
             self.db.execute(_DROP, {"ids": ids})
-        insert_rows(
-            self.db,
-            [
-                (
-                    own,
-                    position,
-                    OPEN,
-                    slot,
-                    kind,
-                    key,
-                    scope,
-                    position if new_versions else version,
-                    digest,
-                    text,
-                    words,
-                )
-                for slot, kind, key, scope, version, digest, text, words in contents
-            ],
-        )
+        rows = [
+            (own, position, OPEN, slot, kind, key, scope, position if new_versions else version, digest, text, words)
+            for slot, kind, key, scope, version, digest, text, words in contents
+        ]
+        insert_rows(self.db, rows)
         self._rows += len(contents)
         self._count(contents, 1)
         self._count((row.content for row in replaced), -1)

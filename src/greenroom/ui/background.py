@@ -2,12 +2,15 @@
 
 import uuid
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, Literal
+
+import streamlit as st
 
 from greenroom.errors import GreenroomError
 from greenroom.jobs.loop import KEPT_JOBS, Job, start_job
 from greenroom.settings import Settings
 from greenroom.ui import session
+from greenroom.ui.text import plain
 
 _latest: dict[tuple[str, str, str], Job[Any]] = {}
 
@@ -34,6 +37,17 @@ def start_after(
     _latest[own] = job
     for old in [key for key, each in list(_latest.items()) if each.done][:-KEPT_JOBS]:
         _latest.pop(old, None)
+
+
+def show_progress(job: Job[Any], doing: str, share: float | None = None) -> None:
+    """A row with Stop, for a fragment that reruns while the job does. With no `share` done, there is no bar."""
+    alignment: Literal["center", "bottom"] = "center" if share is None else "bottom"
+    with st.container(horizontal=True, vertical_alignment=alignment, wrap=False):
+        if share is None:
+            st.markdown(f":shimmer[{plain(doing)}]", width="content")
+        else:
+            st.progress(min(share, 1.0), plain(doing))
+        st.button("Stop", key=f"stop-{job.key}", icon=":material/stop_circle:", on_click=job.stop)
 
 
 def failure_of(job: Job[Any]) -> str | None:

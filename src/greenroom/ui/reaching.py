@@ -19,7 +19,7 @@ from greenroom.routing.coverage import scenario_taking
 from greenroom.routing.wording import describe_route, title_of
 from greenroom.sandbox.sandboxes import MAIN, list_sandboxes
 from greenroom.ui import session
-from greenroom.ui.background import failure_of, latest_job, start_after
+from greenroom.ui.background import failure_of, latest_job, show_progress, start_after
 from greenroom.ui.messages import done, reported
 from greenroom.ui.navigation import page
 from greenroom.ui.statuses import badge
@@ -114,10 +114,8 @@ def _watch(job: Job[None]) -> None:
     if job.done:
         st.rerun()
     reach: Reach = job.progress
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        used = max(max(len(reach.attempts) - 1, 0) / reach.max_attempts, reach.spending.calls / reach.max_model_calls)
-        st.progress(min(used, 1.0), f"{_spent(reach)}. This goes on if you leave.")
-        st.button("Stop", icon=":material/stop_circle:", on_click=job.stop, key="reach-stop")
+    used = max((len(reach.attempts) - 1) / reach.max_attempts, reach.spending.calls / reach.max_model_calls)
+    show_progress(job, f"{_spent(reach)}. This goes on if you leave.", used)
     _show_attempts(reach)
 
 

@@ -7,6 +7,7 @@ from greenroom.errors import GreenroomError, suggest
 from greenroom.formats.findings import Location
 from greenroom.formats.schemas import Schema
 from greenroom.formats.templates import TemplateError, references
+from greenroom.formats.values import texts_in
 from greenroom.sandbox.connections.declared_tools import Tool
 from greenroom.sandbox.connections.record_types import RecordType
 from greenroom.sandbox.connections.spec import PATH_ARGUMENT, ErrorSpec
@@ -116,13 +117,10 @@ def _unknown(noun: str, names: Iterable[str | None], known: Collection[str], *wh
 
 
 def _templates(value: Any, known: Collection[str], *where: str | int, expression: bool = False) -> Faults:
-    if isinstance(value, dict | list):
-        for part, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _templates(item, known, *where, part)
-    elif isinstance(value, str):
+    for place, text in texts_in(value, where):
         try:
-            read = dict.fromkeys(path[0] for path in references(value, expression))
+            read = dict.fromkeys(path[0] for path in references(text, expression))
         except TemplateError as error:
-            yield where, str(error)
+            yield place, str(error)
         else:
-            yield from _unknown("value", read, known, *where)
+            yield from _unknown("value", read, known, *place)

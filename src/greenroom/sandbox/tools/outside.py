@@ -1,12 +1,11 @@
 """Between a tool and its real service: arguments become a request, and the answer becomes records."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 from greenroom.formats.templates import references, render
-from greenroom.formats.values import MISSING, as_text, find_json, is_number, list_index, read_field, same_json
+from greenroom.formats.values import MISSING, as_text, find_json, is_number, list_index, read_field, same_json, texts_in
 from greenroom.sandbox.connections.declared_tools import Tool
 from greenroom.sandbox.connections.record_types import Record, RecordType, keys_in
 from greenroom.sandbox.connections.spec import PATH_ARGUMENT, RequestSpec
@@ -135,20 +134,12 @@ def _require_sent(tool: Tool, args: Arguments, sends_body: bool) -> None:
     mapping = mapping_of(tool)
     if not tool.spec.op or (mapping.body if sends_body else mapping.query) is None:
         return
-    read = set(_arguments_read([mapping.query, mapping.body]))
+    # `*` stands for `args` as a whole.
+    read = {(*path, "*")[1] for _, text in texts_in([mapping.query, mapping.body]) for path in references(text)}
     for name in [*tool.filters, *tool.fields]:
         # The owner is filled in for the caller, who could not leave it out.
         if name in args and name != tool.type.spec.owner_field and not {name, "*"} & read:
             raise ToolError("not_mapped", f"{tool.id} cannot send '{name}' to the real service. Leave it out.")
-
-
-def _arguments_read(template: Any) -> Iterator[str]:
-    """`*` stands for `args` as a whole."""
-    if isinstance(template, str):
-        yield from ((*path, "*")[1] for path in references(template))
-    elif isinstance(template, dict | list):
-        for part in template.values() if isinstance(template, dict) else template:
-            yield from _arguments_read(part)
 
 
 def _segment(tool: Tool, name: str, value: Any) -> str:

@@ -13,6 +13,7 @@ from greenroom.seeding.generation import Generation
 from greenroom.seeding.planning import refine
 from greenroom.seeding.plans import MAX_SEED, Plan
 from greenroom.ui import session
+from greenroom.ui.background import show_progress
 from greenroom.ui.generate.form import Form
 from greenroom.ui.generate.preview import show_records
 from greenroom.ui.text import plain
@@ -55,9 +56,7 @@ def refine_button(form: Form, plan: Plan, client: ModelClient) -> bool:
 def _watch_planning(job: Job[Plan]) -> None:
     if job.done:
         st.rerun()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(":shimmer[The model is reading the description…]", width="content")
-        st.button("Stop", icon=":material/stop_circle:", on_click=job.stop)
+    show_progress(job, "The model is reading the description…")
 
 
 def start_generation(form: Form, sandbox: str, plan: Plan, client: ModelClient | None) -> None:
@@ -109,9 +108,7 @@ def watch_generation(job: Job[None]) -> None:
     with st.card(
         plain(generation.plan.summary()), caption="This goes on if you leave. Nothing is kept until you say so."
     ):
-        with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-            st.progress(generation.made / total, f"{generation.made:,} of {total:,} records")
-            st.button("Stop", icon=":material/stop_circle:", on_click=job.stop)
+        show_progress(job, f"{generation.made:,} of {total:,} records", generation.made / total)
         st.caption(plain(generation.source))
         if latest := list(generation.latest):
             name = latest[-1][0]

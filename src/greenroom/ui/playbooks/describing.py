@@ -13,7 +13,7 @@ from greenroom.llm.prices import dollars
 from greenroom.llm.setup import ModelSetup, load_setup
 from greenroom.playbook.loading import parse_playbook
 from greenroom.ui import session
-from greenroom.ui.background import failure_of, latest_job, start_after
+from greenroom.ui.background import failure_of, latest_job, show_progress, start_after
 from greenroom.ui.graph import show_graph
 from greenroom.ui.messages import reported
 from greenroom.ui.navigation import page
@@ -94,9 +94,7 @@ def _watch(job: Job[None]) -> None:
     drafting: Drafting = job.progress
     attempt = max(drafting.attempt, 1)
     doing = "outlining the steps" if attempt == 1 else f"mending its outline (attempt {attempt} of {ATTEMPTS})"
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        st.progress((attempt - 0.5) / ATTEMPTS, plain(f"{drafting.model} is {doing}"))
-        st.button("Stop", icon=":material/stop_circle:", size="small", on_click=job.stop)
+    show_progress(job, f"{drafting.model} is {doing}", (attempt - 0.5) / ATTEMPTS)
 
 
 def _show_draft(drafting: Drafting, draft: Draft, keep: Callable[[str, str], None]) -> None:

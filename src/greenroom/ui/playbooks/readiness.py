@@ -12,7 +12,7 @@ from greenroom.llm.setup import load_setup
 from greenroom.playbook.graph import Playbook
 from greenroom.sandbox.sandboxes import MAIN, list_sandboxes
 from greenroom.ui import session
-from greenroom.ui.background import latest_job, start_after
+from greenroom.ui.background import latest_job, show_progress, start_after
 from greenroom.ui.navigation import page
 from greenroom.ui.playbooks.findings import go_to
 from greenroom.ui.statuses import badge
@@ -93,6 +93,4 @@ def _offer_probe(playbook: Playbook, models: list[Need]) -> None:
 def _watch(job: Job[None]) -> None:
     if job.done:
         st.rerun()
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(":shimmer[Waiting for an answer…]", width="content")
-        st.button("Stop", icon=":material/stop_circle:", size="small", on_click=job.stop)
+    show_progress(job, "Waiting for an answer…")

@@ -13,7 +13,7 @@ from greenroom.llm.prices import dollars
 from greenroom.llm.setup import ModelSetup, load_setup
 from greenroom.playbook.graph import Playbook
 from greenroom.ui import session
-from greenroom.ui.background import failure_of, latest_job, start_after
+from greenroom.ui.background import failure_of, latest_job, show_progress, start_after
 from greenroom.ui.navigation import page
 from greenroom.ui.playbooks.findings import go_to
 from greenroom.ui.text import plain
@@ -66,10 +66,8 @@ def _watch(job: Job[None]) -> None:
     if job.done:
         st.rerun()
     review: Review = job.progress
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        part = min(review.read + 1, review.calls)
-        st.progress(review.read / review.calls, plain(f"{review.model} is reading part {part} of {review.calls}"))
-        st.button("Stop", icon=":material/stop_circle:", size="small", on_click=job.stop)
+    part = min(review.read + 1, review.calls)
+    show_progress(job, f"{review.model} is reading part {part} of {review.calls}", review.read / review.calls)
 
 
 def _show_result(playbook: Playbook, job: Job[None]) -> None:

@@ -1,14 +1,14 @@
 """Keys to the HTTP API."""
 
-from functools import partial
-
 import streamlit as st
 
 from greenroom.access.actors import ROLES, World
 from greenroom.access.keys import MOST_PER_MINUTE, PER_MINUTE, Key, create_key, list_keys, revoke_key
+from greenroom.formats.names import SHORT_NAME
 from greenroom.ui import session
 from greenroom.ui.messages import reported
-from greenroom.ui.settings.rows import confirm, row, show_once, when
+from greenroom.ui.paging import paged
+from greenroom.ui.settings.rows import ROWS_A_PAGE, confirm, row, show_once, when
 from greenroom.ui.statuses import badge
 
 _WORLDS: dict[World, str] = {
@@ -31,13 +31,14 @@ def show_keys() -> None:
                 "through `greenroom serve`.",
                 icon=":material/key:",
             )
-        for key in keys:
-            _show_key(key)
+        with paged(keys, ROWS_A_PAGE, "keys") as shown:
+            for key in shown:
+                _show_key(key)
 
 
 def _show_form() -> None:
     with st.form("key", border=False):
-        name = st.text_input("Name", placeholder="website", max_chars=80)
+        name = st.text_input("Name", placeholder="website", max_chars=SHORT_NAME)
         world = st.radio("World", list(_WORLDS), format_func=str.title, captions=list(_WORLDS.values()))
         with st.container(horizontal=True, wrap=False):
             role = st.selectbox("Role", ROLES[:2], index=1, format_func=str.title, help="A viewer's key only reads.")
@@ -56,8 +57,4 @@ def _show_key(key: Key) -> None:
         revoking = not key.revoked_at and st.button("Revoke", key=f"revoke-key-{key.name}", type="tertiary")
     if revoking:
         consequence = f"Every program that uses '{key.name}' is refused from its next request. This cannot be undone."
-        confirm(consequence, "Revoke the key", partial(_revoke, key.name), f"Revoked {key.name}.")
-
-
-def _revoke(name: str) -> None:
-    revoke_key(*session.current(), name)
+        confirm(consequence, "Revoke the key", revoke_key, key.name, f"Revoked {key.name}.")

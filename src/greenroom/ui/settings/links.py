@@ -1,11 +1,11 @@
 """Emulator links."""
 
 from datetime import datetime, timedelta
-from functools import partial
 
 import streamlit as st
 
 from greenroom.access.links import MOST_DAYS, MOST_MESSAGES, Link, Terms, list_links, revoke_link
+from greenroom.formats.names import SHORT_NAME
 from greenroom.formats.words import counted
 from greenroom.library.files import file_names
 from greenroom.library.versions import list_versions
@@ -17,7 +17,8 @@ from greenroom.settings import Settings
 from greenroom.ui import session, sign_in
 from greenroom.ui.messages import reported
 from greenroom.ui.navigation import EMULATOR
-from greenroom.ui.settings.rows import confirm, row, show_once, when
+from greenroom.ui.paging import paged
+from greenroom.ui.settings.rows import ROWS_A_PAGE, confirm, row, show_once, when
 from greenroom.ui.statuses import badge
 
 
@@ -33,8 +34,10 @@ def show_links() -> None:
                 "in a sandbox of their own, and see nothing else.",
                 icon=":material/link:",
             )
-        for link in sorted(links, key=lambda link: link.state(store.now()) != "active"):
-            _show_link(link, store.now())
+        links.sort(key=lambda link: link.state(store.now()) != "active")
+        with paged(links, ROWS_A_PAGE, "links") as shown:
+            for link in shown:
+                _show_link(link, store.now())
 
 
 def _show_form() -> None:
@@ -49,7 +52,7 @@ def _show_form() -> None:
         version = st.selectbox("Version", [*numbers, 0], format_func=lambda n: f"Version {n}" if n else "The draft")
     with st.form("link", border=False):
         with st.grid(2, gap="xsmall"):
-            name = st.text_input("Who it is for", placeholder="Support team", max_chars=80)
+            name = st.text_input("Who it is for", placeholder="Support team", max_chars=SHORT_NAME)
             persona = st.selectbox("Persona", file_names(store, actor, "persona"), None, placeholder="Nobody")
             channel = st.selectbox("Channel", list(CHANNELS), format_func=lambda channel: CHANNELS[channel].label)
             sandboxes = [sandbox.name for sandbox in list_sandboxes(store, actor)]
@@ -97,8 +100,4 @@ def _show_link(link: Link, now: datetime) -> None:
         )
     if revoking:
         consequence = f"'{link.name}' stops working, in open tabs too. Its conversations stay on the Runs page."
-        confirm(consequence, "Revoke the link", partial(_revoke, link.id), f"Revoked {link.name}.")
-
-
-def _revoke(link: str) -> None:
-    revoke_link(*session.current(), link)
+        confirm(consequence, "Revoke the link", revoke_link, link.id, f"Revoked {link.name}.")

@@ -1,14 +1,13 @@
 """Who may sign in, and with which role."""
 
-from functools import partial
-
 import streamlit as st
 
 from greenroom.access.actors import ROLES
 from greenroom.access.members import Member, list_members, remove_member, save_member
 from greenroom.ui import session, sign_in
 from greenroom.ui.messages import done, reported
-from greenroom.ui.settings.rows import confirm, row, when
+from greenroom.ui.paging import paged
+from greenroom.ui.settings.rows import ROWS_A_PAGE, confirm, row, when
 
 _MEANINGS = [
     "Reads everything, and simulates.",
@@ -36,8 +35,9 @@ def show_people() -> None:
                 "admin, then start Greenroom with your OpenID Connect provider, as `docs/team.md` shows.",
                 icon=":material/lock_open:",
             )
-        for member in list_members(*session.current()):
-            _show_member(member)
+        with paged(list_members(*session.current()), ROWS_A_PAGE, "people") as shown:
+            for member in shown:
+                _show_member(member)
 
 
 def _show_form() -> None:
@@ -75,8 +75,4 @@ def _show_member(member: Member) -> None:
         leaving = st.button("Remove", key=f"remove-{email}", type="tertiary", disabled=locked)
     if leaving:
         consequence = f"{email} is shut out at once, and their links and schedules stop."
-        confirm(consequence, "Remove them", partial(_remove, email), f"Removed {email}.")
-
-
-def _remove(email: str) -> None:
-    remove_member(*session.current(), email)
+        confirm(consequence, "Remove them", remove_member, email, f"Removed {email}.")

@@ -2,12 +2,20 @@
 
 from collections.abc import Callable
 from datetime import datetime
+from typing import TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from greenroom.access.actors import Actor
+from greenroom.store.engine import Store
+from greenroom.ui import session
 from greenroom.ui.messages import done, reported
 from greenroom.ui.text import plain
+
+T = TypeVar("T")
+
+ROWS_A_PAGE = 20
 
 
 def row(title: str, marks: str, details: str) -> DeltaGenerator:
@@ -22,11 +30,11 @@ def when(moment: datetime) -> str:
 
 
 @st.dialog("Are you sure?")
-def confirm(consequence: str, verb: str, act: Callable[[], None], told: str) -> None:
+def confirm(consequence: str, verb: str, act: Callable[[Store, Actor, T], None], subject: T, told: str) -> None:
     st.markdown(plain(consequence))
     with reported():
         if st.button(verb, type="primary", key="confirmed"):
-            act()
+            act(*session.current(), subject)
             done(told)
             st.rerun()
 

@@ -21,12 +21,14 @@ from greenroom.operations.schedules import (
 from greenroom.ui import session
 from greenroom.ui.messages import reported
 from greenroom.ui.navigation import page
+from greenroom.ui.paging import paged
 from greenroom.ui.settings.rows import confirm
 from greenroom.ui.settings.schedule_form import edit_schedule, next_times, version_name
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
 
 HISTORY = 30
+_A_PAGE = 10
 
 
 def show_schedules() -> None:
@@ -46,11 +48,12 @@ def show_schedules() -> None:
             "Run a suite every night, and hear of it when a case stops passing.",
             icon=":material/schedule:",
         )
-    for schedule in schedules:
-        with st.container(border=True, gap="xsmall", key=f"schedule-{schedule.id}"):
-            _show_heading(schedule)
-            running = any(firing.status == RUNNING for firing in list_firings(store, actor, schedule, 2))
-            st.fragment(_show_firings, run_every=2 if running else 20)(schedule)
+    with paged(schedules, _A_PAGE, "schedules") as shown:
+        for schedule in shown:
+            with st.container(border=True, gap="xsmall", key=f"schedule-{schedule.id}"):
+                _show_heading(schedule)
+                running = any(firing.status == RUNNING for firing in list_firings(store, actor, schedule, 2))
+                st.fragment(_show_firings, run_every=2 if running else 20)(schedule)
 
 
 def _show_heading(schedule: Schedule) -> None:
@@ -86,11 +89,7 @@ def _show_heading(schedule: Schedule) -> None:
         edit_schedule(schedule)
     if deleting:
         consequence = f"'{schedule.name}' and its history are deleted. The runs that it began stay."
-        confirm(consequence, "Delete the schedule", partial(_delete, schedule), f"Deleted {schedule.name}.")
-
-
-def _delete(schedule: Schedule) -> None:
-    delete_schedule(*session.current(), schedule)
+        confirm(consequence, "Delete the schedule", delete_schedule, schedule, f"Deleted {schedule.name}.")
 
 
 def _show_firings(schedule: Schedule) -> None:
@@ -103,8 +102,9 @@ def _show_firings(schedule: Schedule) -> None:
         if firings:
             _show_firing(firings[0], schedule)
         if len(firings) > 1:
-            with st.expander("History", key=f"history-{schedule.id}", type="compact"), st.container(gap="xsmall"):
-                for firing in firings[1:]:
+            history = st.expander("History", key=f"history-{schedule.id}", type="compact", on_change="rerun")
+            with history, st.container(gap="xsmall"):
+                for firing in firings[1:] if history.open else ():
                     _show_firing(firing, schedule)
 
 

@@ -16,7 +16,7 @@ from greenroom.playbook.behaviour import behaviour_of
 from greenroom.playbook.graph import Playbook
 from greenroom.sandbox.sandboxes import MAIN
 from greenroom.ui import session
-from greenroom.ui.background import failure_of, latest_job, start_after
+from greenroom.ui.background import failure_of, latest_job, show_progress, start_after
 from greenroom.ui.dialogs import close
 from greenroom.ui.messages import reported
 from greenroom.ui.suites.files import save
@@ -67,9 +67,7 @@ def _watch(job: Job[None], playbook: Playbook) -> None:
         st.rerun()
     drafting: Drafting = job.progress
     done, routes = len(drafting.drafts), counted(len(drafting.routes), "route")
-    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False):
-        st.progress(done / len(drafting.routes), f"{done} of {routes}. This goes on if you leave.")
-        st.button("Stop", icon=":material/stop_circle:", on_click=job.stop, key="drafting-stop")
+    show_progress(job, f"{done} of {routes}. This goes on if you leave.", done / len(drafting.routes))
     for draft in list(drafting.drafts):
         icon = ":green[:material/check:]" if draft.case else ":gray[:material/remove:]"
         st.markdown(f"{icon} {plain(route_label(playbook, draft.route))}")

@@ -21,6 +21,7 @@ from greenroom.live.sources import Sources
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.scenarios import Status
 from greenroom.playbook.steps import GateStep, PlaybookStep
+from greenroom.routing.wording import title_of
 from greenroom.sandbox.sandboxes import MAIN
 from greenroom.sandbox.snapshots import list_snapshots
 from greenroom.ui import session
@@ -28,7 +29,7 @@ from greenroom.ui.dialogs import close
 from greenroom.ui.messages import reported
 from greenroom.ui.statuses import LOOKS
 from greenroom.ui.suites.files import save
-from greenroom.ui.suites.wording import route_label, step_label
+from greenroom.ui.suites.wording import route_label
 from greenroom.ui.text import plain
 
 _PAIRS = "Names and values, like this: status = refunded; total = 18"
@@ -135,15 +136,15 @@ def _goal(form: Form, sources: Sources) -> None:
 def _plan(form: Form, sources: Sources) -> None:
     playbook = sources.playbook
     with st.grid(2):
-        _several("visits", "Visits", form, playbook.nodes, partial(step_label, playbook), "Choose steps")
-        _several("avoids", "Avoids", form, playbook.nodes, partial(step_label, playbook), "Choose steps")
+        _several("visits", "Visits", form, playbook.nodes, partial(title_of, playbook), "Choose steps")
+        _several("avoids", "Avoids", form, playbook.nodes, partial(title_of, playbook), "Choose steps")
     named = {route.id for name in form["routes"] if (route := playbook.find_route(name))}
     others = [route for route in playbook.routes if route not in named]
     _several("routes", "Takes the routes", form, others, partial(route_label, playbook), "Choose routes")
     _gates_and_sub_agents(form, playbook)
     with st.expander("The exact path of the last turn", expanded=bool(form["path"])):
         steps = list(dict.fromkeys([*playbook.nodes, *(row["step"] for row in form["path"])]))
-        column = _choice("Each step, in order", options=steps, format_func=partial(step_label, playbook))
+        column = _choice("Each step, in order", options=steps, format_func=partial(title_of, playbook))
         form["path"] = _table("path", form, {"step": column})
 
 
@@ -156,7 +157,7 @@ def _gates_and_sub_agents(form: Form, playbook: Playbook) -> None:
     with st.grid(2):
         for step in dict.fromkeys([*needs, *gates]):
             chosen = st.multiselect(
-                plain(f"The gate “{step_label(playbook, step)}”"),
+                plain(f"The gate “{title_of(playbook, step)}”"),
                 list(dict.fromkeys([_OPEN, *needs.get(step, ()), *gates.get(step, ())])),
                 (gates[step] or [_OPEN]) if step in gates else [],
                 lambda need: f"Misses {need}" if need else "Is open",
@@ -166,7 +167,7 @@ def _gates_and_sub_agents(form: Form, playbook: Playbook) -> None:
             )
             gates[step] = [need for need in chosen if need != _OPEN] if chosen else None
         for step in dict.fromkeys([*called, *ended]):
-            label = plain(f"The sub-agent “{step_label(playbook, step)}”")
+            label = plain(f"The sub-agent “{title_of(playbook, step)}”")
             ended[step] = _one(f"sub-agent-{step}", label, ended.get(step), get_args(Status), _ending, "Anything")
     for key, given in (("gates", gates), ("sub_agents", ended)):
         form[key] = {step: value for step, value in given.items() if value is not None}

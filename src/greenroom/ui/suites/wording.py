@@ -7,6 +7,7 @@ from greenroom.evaluation.spec import Case, CaseTurn
 from greenroom.formats.values import as_text
 from greenroom.formats.words import counted, joined, shortened
 from greenroom.playbook.graph import Playbook
+from greenroom.routing.wording import title_of
 from greenroom.ui.statuses import LOOKS
 from greenroom.ui.text import plain
 
@@ -14,14 +15,10 @@ _SHOWN = 6
 _ICONS = {"goal": "flag", "plan": "route", "action": "build"}
 
 
-def step_label(playbook: Playbook, step: str) -> str:
-    return playbook.nodes[step].title if step in playbook.nodes else step
-
-
 def route_label(playbook: Playbook, name: str) -> str:
     if (route := playbook.find_route(name)) is None:
         return name
-    ends = f"{step_label(playbook, route.step)} → {step_label(playbook, route.to)}"
+    ends = f"{title_of(playbook, route.step)} → {title_of(playbook, route.to)}"
     return f"{ends} ({route.label or (route.id if route.spec else 'out of attempts')})"
 
 
@@ -81,4 +78,4 @@ def _expected(expect: Expect, playbook: Playbook) -> Iterator[tuple[str, str]]:
         yield "plan", f"A path of {counted(len(expect.path), 'step')}"
     yield from (("plan", route_label(playbook, route)) for route in expect.routes)
     named = {"Avoids": expect.avoids, "Visits": expect.visits, "Gate": expect.gates, "Sub-agent": expect.sub_agents}
-    yield from (("plan", f"{verb} “{step_label(playbook, step)}”") for verb, steps in named.items() for step in steps)
+    yield from (("plan", f"{verb} “{title_of(playbook, step)}”") for verb, steps in named.items() for step in steps)
