@@ -32,10 +32,10 @@ from greenroom.operations.schedules import (
 from greenroom.sandbox.connections.catalog import find_connection
 from greenroom.sandbox.connections.grants import grant
 from greenroom.store.engine import Store, StoreError
-from greenroom.store.tables import metadata
 from tests.support.api import RealShop
 from tests.support.endpoint import MODEL, Endpoint, Say, error
 from tests.support.receiver import Receiver
+from tests.support.team import everything_in
 from tests.support.waiting import until
 
 GREET = "name: greet\nsteps: {talk: {prompt: first}}"
@@ -176,8 +176,19 @@ def test_the_webhook_hears_once_of_each_regression_in_a_suite(scheduler, endpoin
             "conversation": None,
         },
     )
-    with store.read() as connection:
-        assert "hush" not in repr([list(map(tuple, connection.execute(t.select()))) for t in metadata.sorted_tables])
+    assert "hush" not in everything_in(store)
+
+
+def test_a_regression_is_found_across_an_error_and_a_prune(each_store, endpoint, monkeypatch):
+    scheduler = Scheduler(each_store)
+    scheduler.save()
+    assert scheduler.after(hours=1).status == "completed"
+    with monkeypatch.context() as patch:
+        patch.delenv("OPENAI_BASE_URL")
+        assert scheduler.after(hours=1).status == "error"
+    prune(each_store, LOCAL_ADMIN, timedelta(minutes=-1))
+    endpoint.script(error(400))
+    assert scheduler.after(hours=1).regression == "It ended as “Failed”, and the time before as “Completed”."
 
 
 def test_a_webhook_that_fails_is_tried_three_times_and_leads_nowhere_else(scheduler, endpoint):

@@ -30,7 +30,7 @@ from greenroom.live.secrets import KEY_VARIABLE, unseal
 from greenroom.live.turns import send_turn
 from greenroom.llm.client import ModelClient
 from greenroom.llm.setup import load_setup
-from greenroom.operations.schedules import RUNNING, SKIPPED, Firing
+from greenroom.operations.schedules import ERROR, RUNNING, TELLS_NOTHING, Firing
 from greenroom.operations.webhooks import post
 from greenroom.reports.statuses import LOOKS
 from greenroom.sandbox.sandboxes import fork_sandbox
@@ -41,8 +41,6 @@ STEP = timedelta(minutes=1)
 """How long a step may take before another process tries it."""
 WEBHOOK_WAITS = (timedelta(minutes=1), timedelta(minutes=10))
 
-_ERROR = "error"
-_TELLS_NOTHING = (RUNNING, SKIPPED, "stopped")
 _ENDINGS = {"completed": 0, "waiting": 1, "handed_off": 1}
 """How far a turn fell short. Any other ending is worse than these."""
 _log = logging.getLogger(__name__)
@@ -76,10 +74,10 @@ def _run(store: Store, firing: Firing) -> Columns:
     except StoreError:
         raise
     except GreenroomError as error:
-        ending = {"status": _ERROR, "summary": str(error)}
+        ending = {"status": ERROR, "summary": str(error)}
     except Exception as error:
         _log.exception("Firing %s failed.", firing.id)
-        ending = {"status": _ERROR, "summary": f"Something unexpected went wrong: {type(error).__name__}."}
+        ending = {"status": ERROR, "summary": f"Something unexpected went wrong: {type(error).__name__}."}
     if not ending:
         return {}
     ending["summary"] = storable(shortened(ending["summary"], 500))
@@ -136,12 +134,12 @@ def _turn_ending(store: Store, firing: Firing) -> Columns:
 
 def _regression(store: Store, firing: Firing, status: str, summary: str) -> str | None:
     """What has got worse since the schedule's last firing. Trouble that merely goes on is told only once."""
-    if status in _TELLS_NOTHING:
+    if status in TELLS_NOTHING:
         return None
-    if status == _ERROR:
-        last = _last(store, firing, _TELLS_NOTHING)
-        return None if last and last.status == _ERROR else f"It could not run. {summary}"
-    if (last := _last(store, firing, (*_TELLS_NOTHING, _ERROR))) is None:
+    if status == ERROR:
+        last = _last(store, firing, TELLS_NOTHING)
+        return None if last and last.status == ERROR else f"It could not run. {summary}"
+    if (last := _last(store, firing, (*TELLS_NOTHING, ERROR))) is None:
         return None
     if firing.suite_run and last.suite_run:
         pairs = compare(_results(store, last.suite_run), _results(store, firing.suite_run)).pairs
@@ -160,8 +158,7 @@ def _last(store: Store, firing: Firing, unless: Sequence[str]) -> Firing | None:
 
 
 def _results(store: Store, suite_run: str) -> dict[str, list[Result]]:
-    cases = read_cases(store, LOCAL_ADMIN, suite_run)
-    return {case.name: [attempt.result for attempt in case.attempts if attempt.result] for case in cases}
+    return {case.name: case.results for case in read_cases(store, LOCAL_ADMIN, suite_run)}
 
 
 def _notify(store: Store, firing: Firing) -> Columns:

@@ -26,7 +26,9 @@ from greenroom.store.tables.schedules import firings, schedules
 
 AnyRow = Row[*tuple[Any, ...]]
 
-RUNNING, SKIPPED = "running", "skipped"
+RUNNING, SKIPPED, ERROR = "running", "skipped", "error"
+TELLS_NOTHING = (RUNNING, SKIPPED, "stopped")
+"""No firing is compared with one of these."""
 _NAME_LENGTH = 80
 
 
@@ -180,9 +182,10 @@ def fire_due(store: Store) -> None:
 
 
 def expire_firings(connection: Connection, before: datetime) -> None:
-    """Each schedule keeps its last, for the next to be compared with."""
+    """Each schedule keeps what its next is compared with: the last that ran, and the last that could not."""
     done = firings.c.attend_at.is_(None)
-    last = select(func.max(firings.c.id)).where(done, firings.c.status != SKIPPED).group_by(firings.c.schedule)
+    last = select(func.max(firings.c.id)).where(done, firings.c.status.not_in(TELLS_NOTHING))
+    last = last.group_by(firings.c.schedule, firings.c.status == ERROR)
     connection.execute(
         delete(firings).where(done, firings.c.due_at < before, firings.c.id.not_in(last.correlate(None)))
     )
