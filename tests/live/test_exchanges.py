@@ -10,16 +10,12 @@ from greenroom.live.resuming import stop_turn
 from greenroom.live.spans import span_of_turn
 from greenroom.live.what_if import fork_turn
 from tests.support.endpoint import Raw, Say
-from tests.support.playbooks import playbook_of
+from tests.support.playbooks import shop
 
 ONE = {"key": "ORD-1"}
 GET, REFUND = ("shop__get_order", ONE), ("shop__refund_order", ONE)
 HELP = {"tools": ["shop.get_order", "shop.refund_order"]}
 LOOK = Say(None, [GET])
-
-
-def shop(steps, **keys):
-    return playbook_of(steps, connections=["shop"], **keys)
 
 
 def outline(request):

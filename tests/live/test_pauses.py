@@ -21,9 +21,9 @@ from greenroom.live.runner import job_of
 from greenroom.live.secrets import Secrets
 from greenroom.sandbox.connections.catalog import save_connection
 from greenroom.store.engine import Store
-from greenroom.store.tables import metadata
 from tests.support.endpoint import Say
 from tests.support.playbooks import playbook_of
+from tests.support.team import everything_in
 
 REFUND = """
     name: refund
@@ -258,12 +258,11 @@ def test_a_secret_reaches_tools_after_a_restart_and_is_nowhere_in_clear(each_liv
     with closing(Store(each_database_url)) as live.store:
         turn = live.answer(card, "approve")
         later = live.say(f"Remember {SECRET}!")
-        with live.store.read() as connection:
-            stored = [connection.execute(table.select()).all() for table in metadata.tables.values()]
+        stored = everything_in(live.store)
     assert (turn.status, turn.effects[0]["response"]["pin"]) == ("completed", "[secret 1: pin]")
     assert turn.calls[1]["error"] == "not_found"
     assert later.messages[0].text == "Remember [secret 1: pin]!"
-    everything = [[list(map(tuple, rows)) for rows in stored], live.endpoint.requests, turn.as_json(), caplog.text]
+    everything = [stored, live.endpoint.requests, turn.as_json(), caplog.text]
     assert "tr0ub" not in json.dumps(everything, default=repr)
 
 

@@ -8,10 +8,10 @@ from greenroom.errors import ConflictError
 from greenroom.live.events import Place
 from greenroom.live.replay import replay_turn
 from greenroom.live.resuming import stop_turn
-from greenroom.store.tables.base import metadata
 from tests.support.agents import random_agents
 from tests.support.endpoint import Say, error
-from tests.support.playbooks import playbook_of
+from tests.support.playbooks import playbook_of, shop
+from tests.support.team import everything_in
 
 PAY = {"kind": "tool", "tool": "shop.refund_order", "args": {"key": "ORD-1"}}
 REFUND = {
@@ -23,17 +23,8 @@ REFUND = {
 }
 
 
-def shop(steps, **keys):
-    return playbook_of(steps, connections=["shop"], **keys)
-
-
 def replayed(live, turn, draft=None):
     return replay_turn(live.store, live.actor, turn, draft)
-
-
-def everything(store):
-    with store.read() as connection:
-        return [connection.execute(table.select()).all() for table in metadata.tables.values()]
 
 
 @pytest.fixture
@@ -46,11 +37,11 @@ def refunded(live):
 
 
 def test_a_turn_with_waits_and_a_write_replays_the_same_and_touches_nothing(live, refunded):
-    before = everything(live.store)
+    before = everything_in(live.store)
     replay = replayed(live, refunded)
     assert (replay.same, replay.again.reply, replay.reworded) == (True, "Paid.", [])
     assert [said.text for said in replay.again.messages] == [said.text for said in refunded.messages]
-    assert (len(live.endpoint.requests), everything(live.store)) == (2, before)
+    assert (len(live.endpoint.requests), everything_in(live.store)) == (2, before)
 
 
 @pytest.mark.parametrize(

@@ -15,16 +15,12 @@ from greenroom.sandbox.activity import list_calls
 from greenroom.sandbox.connections.catalog import save_connection
 from greenroom.sandbox.sandboxes import fork_sandbox
 from tests.support.endpoint import Say, error
-from tests.support.playbooks import playbook_of
+from tests.support.playbooks import playbook_of, shop
 
 ONE = {"key": "ORD-1"}
 PAY = {"kind": "tool", "tool": "shop.refund_order", "args": ONE}
 GET, REFUND = ("shop__get_order", ONE), ("shop__refund_order", ONE)
 BOTH = ["shop.get_order", "shop.refund_order"]
-
-
-def shop(steps, **keys):
-    return playbook_of(steps, connections=["shop"], **keys)
 
 
 def results(request):

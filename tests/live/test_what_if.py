@@ -23,7 +23,7 @@ from greenroom.sandbox.connections.catalog import save_connection
 from greenroom.sandbox.sandboxes import list_sandboxes
 from tests.support.agents import random_agents
 from tests.support.endpoint import Say
-from tests.support.playbooks import playbook_of
+from tests.support.playbooks import playbook_of, shop
 
 NO_MODEL = ModelClient(ModelSetup())
 REJECTED = Outcome("block", ("rejected",))
@@ -35,10 +35,6 @@ REFUND = {
     "yes": {"kind": "end", "say": "Paid."},
     "no": {"kind": "end", "say": "Refused."},
 }
-
-
-def shop(steps, **keys):
-    return playbook_of(steps, connections=["shop"], **keys)
 
 
 def what_if(live, turn, visit, change, models=None, key=None):

@@ -32,6 +32,10 @@ def playbook_of(steps, **keys):
     return parse_playbook(json.dumps({"name": "example", "steps": steps, **keys}))
 
 
+def shop(steps, **keys):
+    return playbook_of(steps, connections=["shop"], **keys)
+
+
 def random_playbook(seed, size=5, depth=2):
     """Up to `size` steps outside its fan-outs, which nest up to `depth`. The same seed gives the same playbook."""
     rng = random.Random(seed)

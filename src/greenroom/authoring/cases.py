@@ -21,6 +21,7 @@ from greenroom.routing.wording import title_of
 
 _ENTRIES = {"customer": "say", "situation": "situation", "outreach": "outreach"}
 _DECISIONS = {"approved": "approve", "rejected": "reject"}
+_UNDISGUISED = Disguise("", "", [], {})
 _CODE = re.compile(r"[\w.@#:/-]{1,60}")
 
 
@@ -55,7 +56,7 @@ def case_from(turns: Sequence[Turn], alias: Alias | None = None) -> SavedCase:
     setup, entries, stubs = conversation.setup, list(_entries(turns)), _stubs(turns)
     stored = setup.persona.key if setup.persona and conversation.world != "production" else None
     person = {} if stored else _person(setup)
-    disguise = Disguise(*alias, [entries, stubs, person], {}) if alias else Disguise("", "", [], {})
+    disguise = Disguise(*alias, [entries, stubs, person], {}) if alias else _UNDISGUISED
     personas = [_persona(disguise.over(person))] if person else []
     connections = conversation.sources.connections
     opening = next((line.text for turn in turns for line in turn.messages), "")
@@ -83,7 +84,7 @@ def reached_case(reach: Reach) -> CaseData:
         "now": f"{attempt.turns[0].started_at:%Y-%m-%dT%H:%M:%SZ}",
         "data": {kind.id: records for kind, records in attempt.proposal.records.items()},
         "turns": list(_entries(attempt.turns)),
-        "expect": _expectations(attempt.turns, Disguise("", "", [], {})) | {"routes": [route.id]},
+        "expect": _expectations(attempt.turns, _UNDISGUISED) | {"routes": [route.id]},
     }
     return _checked(case)
 
@@ -161,8 +162,7 @@ def _stubs(turns: Sequence[Turn]) -> dict[str, list[dict[str, Any]]]:
     for turn in turns:
         for called in turn.trail.all(ToolCalled):
             if returned := turn.trail.find(ToolReturned, called.place):
-                failure = {"error": returned.rules[-1], "message": returned.error or ""} if returned.rules else None
-                stubs.setdefault(called.tool, []).append(failure or {"result": returned.response})
+                stubs.setdefault(called.tool, []).append(returned.as_stub())
     return stubs
 
 

@@ -21,6 +21,7 @@ from greenroom.routing.runs import Visit
 from greenroom.routing.wording import describe_route, title_of
 from greenroom.sandbox.connections.admission import RecordsError, add_records
 from greenroom.sandbox.connections.record_types import Record, RecordType
+from greenroom.sandbox.personas.files import link_depth
 from greenroom.sandbox.writes import Writer
 from greenroom.seeding.asking import explained, object_of, records_in, wished_for
 from greenroom.seeding.fields import Field, fields_of
@@ -187,14 +188,7 @@ class Brief:
                 own = [] if tool.spec.op == "create" else [tool.type]
                 needed = (tool.type.links[name] for name in tool.type.links if name in tool.arguments["required"])
                 kinds |= dict.fromkeys([*own, *needed])
-        return sorted(kinds, key=lambda kind: len(set(_linked(kind))))
-
-
-def _linked(kind: RecordType) -> Iterator[RecordType]:
-    found = [kind]
-    for each in found:
-        yield each
-        found += (other for other in dict.fromkeys(each.links.values()) if other not in found)
+        return sorted(kinds, key=link_depth)
 
 
 def _narrowed(kind: RecordType, fields: Mapping[str, Field], node: Node, visit: Visit) -> dict[str, Field]:

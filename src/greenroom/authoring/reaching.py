@@ -109,9 +109,8 @@ class Reach:
         self.playbook, self.route = playbook, self.way[-1].route
         sources = Sources.gather(store, actor, playbook)
         self._brief = Brief(sources, self.way, self.route)
-        require_usable(setup, playbook.spec.model, capped=False)
+        self.model = require_usable(setup, playbook.spec.model, capped=False)
         require_all_usable(setup, playbook, sources.playbooks.values(), None)
-        self.model = setup.require_model(playbook.spec.model)
         self._store, self._actor, self.sandbox = store, actor, read_sandbox(store, actor, sandbox)
         self._answerer = Actor(f"Reach this route, for {actor.name}", actor.role)
         self.max_attempts, self.max_model_calls = max_attempts, max_model_calls

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from greenroom.access.actors import LOCAL_ADMIN, Actor
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError
 from greenroom.evaluation.audits import Audit, Break, audit_job, keep_audit, newest_jobs
-from greenroom.evaluation.breaks import Part, Plan, doing_nothing, plan_breaks, with_text
+from greenroom.evaluation.breaks import Part, PlannedBreak, doing_nothing, plan_breaks, with_text
 from greenroom.evaluation.playing import Stage, play_case
 from greenroom.evaluation.reruns import RecordedModels, as_recorded, parts_used, strayed
 from greenroom.evaluation.spec import Case, CaseTurn
@@ -121,7 +121,7 @@ class _Auditor:
             complete = False
         return Audit(passing, [each for each in breaks if each], complete)
 
-    def _try(self, plan: Plan, users: list[Case]) -> Break | None:
+    def _try(self, plan: PlannedBreak, users: list[Case]) -> Break | None:
         """None for a route that could lead nowhere else, such as a branch's way to its merge."""
         if not users:
             return replace(plan.about, state="unnoticed", reason=plan.unused)

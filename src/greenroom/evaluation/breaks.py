@@ -25,7 +25,7 @@ Part = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlannedBreak:
     about: Break
     part: Part
     unused: str
@@ -58,13 +58,13 @@ def policy_id(name: str) -> str:
     return f"policy {name}"
 
 
-def plan_breaks(sources: Sources) -> list[Plan]:
+def plan_breaks(sources: Sources) -> list[PlannedBreak]:
     plans = []
     for source in sorted(sources.playbooks, key=lambda source: source != sources.root):
         playbook = sources.playbooks[source]
         for about, unused, make in (*_routes(playbook), *_validators(playbook), *_policies(playbook)):
             named = about if source == sources.root else replace(about, id=f"{about.id} in {playbook.name}")
-            plans.append(Plan(named, (source, about.id), unused, make))
+            plans.append(PlannedBreak(named, (source, about.id), unused, make))
     return plans
 
 

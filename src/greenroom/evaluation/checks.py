@@ -9,6 +9,7 @@ from greenroom.evaluation.expectations import Expect, ExpectedCalls, Phrase
 from greenroom.evaluation.matching import listing, matches, shown, side_by_side, spelt
 from greenroom.evaluation.results import Check
 from greenroom.formats.words import counted, joined, shortened
+from greenroom.live.checking import verdict_of
 from greenroom.live.events import ToolDecided, ToolReturned
 from greenroom.live.gates import gates_of
 from greenroom.routing.runs import Visit
@@ -98,8 +99,7 @@ def _check_goal(expect: Expect, stretch: Stretch) -> Iterator[Check]:
         yield check("The agent says it", f"“{phrase.text}”", shortened(said, _EXCERPT), bool(found))
     if expect.output_filter:
         tried = [each for reply in stretch.replies for each in reply.checks]
-        severities = {each["severity"] for each in tried if not each["passed"]}
-        verdict = "block" if "block" in severities else "warn" if severities else "pass" if tried else "no reply"
+        verdict = verdict_of(tried) if tried else "no reply"
         yield check("The output filter", expect.output_filter, verdict, verdict == expect.output_filter)
     if expect.persona:
         persona = last.conversation.setup.persona

@@ -66,10 +66,7 @@ def as_recorded(case: Case, turns: Sequence[Turn], sources: Sources) -> Case:
     """The case with no call left for a rubric's judge or a vendor."""
     changes: dict[str, Any] = {"rubric": [], "stubs": dict(case.stubs)}
     for tool in vendors_tools(case, sources):
-        answers = [
-            Stub(error=call.rules[-1], message=call.error or "") if call.rules else Stub(result=call.response)
-            for call in _calls(turns, tool)
-        ]
+        answers = [Stub.model_validate(call.as_stub()) for call in _calls(turns, tool)]
         changes["stubs"][tool] = answers or [Stub(error="not_recorded")]
     return case.model_copy(update=changes)
 

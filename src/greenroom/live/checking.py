@@ -1,7 +1,7 @@
 """From the rules that a visit tried to its outcome."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -30,9 +30,12 @@ def failed(rule: str, reason: str) -> dict[str, Any]:
     return asdict(Check(rule, "block", passed=False, reason=reason))
 
 
+def verdict_of(checks: Iterable[Mapping[str, Any]]) -> Verdict:
+    severities = {check["severity"] for check in checks if not check["passed"]}
+    return "block" if "block" in severities else "warn" if severities else "pass"
+
+
 def judged(output: str, checks: list[dict[str, Any]], *, speaks: bool = False) -> VisitEnded:
-    faults = [check for check in checks if not check["passed"]]
-    blocked = any(fault["severity"] == "block" for fault in faults)
-    verdict: Verdict = "block" if blocked else "warn" if faults else "pass"
-    rules = list(dict.fromkeys(fault["name"] for fault in faults))
-    return VisitEnded(verdict=verdict, failed_rules=rules, output=output, checks=checks, speaks=speaks and not blocked)
+    verdict, rules = verdict_of(checks), list(dict.fromkeys(check["name"] for check in checks if not check["passed"]))
+    speaks = speaks and verdict != "block"
+    return VisitEnded(verdict=verdict, failed_rules=rules, output=output, checks=checks, speaks=speaks)

@@ -211,6 +211,10 @@ class ToolReturned(Event):
     untrusted: bool = False
     changes: list[dict[str, Any]] = field(default_factory=list)
 
+    def as_stub(self) -> dict[str, Any]:
+        """One that gives a call this answer again."""
+        return {"error": self.rules[-1], "message": self.error or ""} if self.rules else {"result": self.response}
+
 
 @dataclass(kw_only=True)
 class Asked(Event):

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from greenroom.formats.values import MISSING
+from greenroom.formats.values import MISSING, read_field
 from greenroom.live.conversations import Conversation
 from greenroom.live.events import Place, VisitEnded
 from greenroom.live.trail import Recorded
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.scenarios import Outcome
+from greenroom.playbook.steps import GateStep
 from greenroom.routing.router import walk
 from greenroom.routing.runs import Lane, Run, Spent, Visit
 
@@ -80,6 +81,10 @@ class Frame:
 
 def default_state(playbook: Playbook) -> dict[str, Any]:
     return {name: declared.default for name, declared in playbook.spec.state.items()}
+
+
+def missing_at(gate: GateStep, state: Mapping[str, Any]) -> list[str]:
+    return [name for name in gate.requires if read_field(state, name) in (MISSING, None)]
 
 
 def shown(outcome: Outcome) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from greenroom.formats.values import MISSING, read_field
+from greenroom.live.frames import missing_at
 from greenroom.live.reading import Turn
 from greenroom.playbook.steps import GateStep
 
@@ -17,9 +17,7 @@ class Gate(NamedTuple):
 def gates_of(turn: Turn) -> list[Gate]:
     visited = {visit.step: visit.failed_rules for visit in turn.run.timeline}
     return [
-        Gate(name, True, visited[name])
-        if name in visited
-        else Gate(name, False, [need for need in step.requires if read_field(turn.state, need) in (MISSING, None)])
+        Gate(name, True, visited[name]) if name in visited else Gate(name, False, missing_at(step, turn.state))
         for name, step in turn.conversation.playbook.spec.steps.items()
         if isinstance(step, GateStep)
     ]

@@ -4,7 +4,7 @@ from itertools import takewhile
 
 from greenroom.formats.templates import render_text
 from greenroom.library.files import text_hash
-from greenroom.live.checking import run_validators
+from greenroom.live.checking import run_validators, verdict_of
 from greenroom.live.events import Answered, Asked, Message, VisitEnded
 from greenroom.live.holding import Visiting
 from greenroom.routing.runs import Run
@@ -50,15 +50,13 @@ def _name(ended: VisitEnded) -> str:
 async def _filtered(visiting: Visiting, texts: list[str], says: list[VisitEnded]) -> Message | None:
     if not (text := "\n\n".join(filter(None, texts))):
         return None
-    message, spec = (
-        Message(role="agent", text=text, says=[_name(ended) for ended in says]),
-        visiting.frame.playbook.spec,
-    )
+    message = Message(role="agent", text=text, says=[_name(ended) for ended in says])
+    spec = visiting.frame.playbook.spec
     if spec.output_filter:
         # Named by its text, so that a judge's recorded verdict is reused for this reply and for no other.
         call = f"filter {text_hash(text)[:12]}"
         message.checks = await run_validators(visiting, spec.output_filter.validators, text, call)
-        if any(not check["passed"] and check["severity"] == "block" for check in message.checks):
+        if verdict_of(message.checks) == "block":
             message.replaced = text
             message.text = render_text(spec.output_filter.replace_with or spec.replies.blocked, visiting.names)
     return message

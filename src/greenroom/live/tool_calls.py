@@ -114,7 +114,7 @@ async def _denied(visiting: Visiting, call: str, tool: Tool, refusal: ToolReturn
 
 async def _made(visiting: Visiting, call: str, tool: Tool, args: dict[str, Any]) -> ToolReturned:
     held = visiting.held
-    outside = tool.writes_outside and not held.conversation.setup.stubs.get(tool.id)
+    outside = held.conversation.sends_out(tool.id)
     recorded = held.playback and held.playback.returned(visiting.place.at(call), tool.id, args)
     if not (called := visiting.find(ToolCalled, call)):
         for meter in visiting.meters:

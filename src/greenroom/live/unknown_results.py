@@ -32,7 +32,7 @@ def ask_about_unfinished(held: Held) -> None:
     """For a run that ends without going back to its calls, as when it is stopped after a crash."""
     if held.conversation.world == "production" and not held.playback:
         for called in held.trail.all(ToolCalled):
-            if held.conversation.tool(called.tool).writes_outside and not held.trail.find(ToolReturned, called.place):
+            if held.conversation.sends_out(called.tool) and not held.trail.find(ToolReturned, called.place):
                 ask_what_happened(held, called, INTERRUPTED)
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from greenroom.errors import GreenroomError
 from greenroom.formats.templates import TemplateError, evaluate, render, render_text
-from greenroom.formats.values import MISSING, as_text, read_field, to_json
+from greenroom.formats.values import MISSING, as_text, to_json
 from greenroom.live.agents import visit_agent
 from greenroom.live.checking import failed, judged
 from greenroom.live.events import Forked, Place, VisitEnded, VisitStarted
-from greenroom.live.frames import Frame, branch_of, default_state, shown
+from greenroom.live.frames import Frame, branch_of, default_state, missing_at, shown
 from greenroom.live.holding import Held, Visiting
 from greenroom.live.replies import closing_reply
 from greenroom.live.sources import source_of
@@ -135,7 +135,7 @@ async def _work(visiting: Visiting) -> VisitEnded:
         case steps.AgentStep():
             return await visit_agent(visiting, step)
         case steps.GateStep():
-            missing = [name for name in step.requires if read_field(names["state"], name) in (MISSING, None)]
+            missing = missing_at(step, names["state"])
             return judged("", [failed(name, f"'{name}' is not known yet.") for name in missing])
         case steps.ComputeStep():
             try:
