@@ -57,3 +57,8 @@ def test_unusable_schemas(schema, reason):
 def test_unusable_patterns(pattern):
     with pytest.raises(GreenroomError, match="pattern"):
         compile_pattern(pattern)
+
+
+def test_a_loop_is_found_under_a_name_that_is_also_a_keyword():
+    with pytest.raises(GreenroomError, match="refer back to itself"):
+        Schema({"dependencies": {"default": {"$ref": "#"}}})

@@ -4,6 +4,7 @@ Jinja's own sandbox bounds neither time nor memory. Here only a short list of no
 nothing can be called or assigned, and every value that a template reads or makes is charged to a budget.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -47,6 +48,10 @@ _TESTS = (
 )
 _ACCEPT_UNDEFINED = ("default", "defined", "undefined")
 _LOOP_FACTS = ("index", "index0", "first", "last", "length")
+_LARGEST = 2**1024
+"""Just past every finite float."""
+_TOO_LARGE = "A number in the template is too large."
+_HALF = re.compile("[\ud800-\udfff]")
 _ENTRY = 20
 """The work of one list entry or one node, in characters."""
 
@@ -84,8 +89,8 @@ def _checked(value: Any) -> Any:
         item = waiting.pop()
         if isinstance(item, Undefined):
             item._fail_with_undefined_error()
-        if isinstance(item, int) and item.bit_length() > 1_000:
-            raise TemplateError("A number in the template is too large.")
+        if isinstance(item, int | float) and abs(item) >= _LARGEST:
+            raise TemplateError(_TOO_LARGE)
         _charge(_ENTRY + (len(item) if isinstance(item, str) else 0))
         if isinstance(item, Mapping):
             waiting += (*item, *item.values())
@@ -179,6 +184,10 @@ class _Guard(NodeTransformer):
             raise TemplateError(f"There is no test '{node.name}'.{suggest(node.name, _TESTS)}")
         if isinstance(node, nodes.Name) and node.name == "self":
             raise TemplateError("'self' is not a name that a template can use.")
+        if isinstance(node, nodes.Const) and is_number(node.value) and node.value >= _LARGEST:
+            raise TemplateError(_TOO_LARGE)
+        if isinstance(node, nodes.Const) and isinstance(node.value, str) and _HALF.search(node.value):
+            raise TemplateError("A \\u escape in the template is half of a character. Type the character itself.")
         if isinstance(node, nodes.CondExpr) and node.expr2 is None:
             node.expr2 = nodes.Const("")
         super().generic_visit(node)
@@ -196,6 +205,6 @@ class _Guard(NodeTransformer):
             body = sum(1 for _ in node.find_all(nodes.Node))
             node.iter = _through("_looped", node.iter, nodes.Const(body))
         stored = isinstance(node, nodes.Name) and node.ctx != "load"
-        if isinstance(node, (*READS, nodes.Filter, nodes.Concat, nodes.Add, nodes.Mul)) and not stored:
+        if isinstance(node, (*READS, nodes.Filter, nodes.Concat, nodes.Add, nodes.Mul, nodes.Div)) and not stored:
             return _through("_checked", node)
         return node

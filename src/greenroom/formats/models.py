@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, TypeAdapter, Validati
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from greenroom.errors import GreenroomError, suggest
-from greenroom.formats.documents import Document
+from greenroom.formats.documents import Document, Node
 from greenroom.formats.findings import FileError, Finding, Location, spec_path
 from greenroom.formats.values import find_json, is_number
 
@@ -74,20 +74,19 @@ def chosen_by(key: str, fallback: Callable[[Any], str]) -> Discriminator:
 
 def validate(document: Document, shape: TypeAdapter[T]) -> T:
     """The document as a model. Where text is expected, `12.50` and `true` are the text that was typed."""
-    data = document.data
+    data, as_typed = document.data, set[Location]()
     while True:
         try:
             return shape.validate_python(data)
         except ValidationError as error:
             details = error.errors(include_url=False)
-        before = data
-        for detail in details:
-            location, node = document.find(detail["loc"])
-            if detail["type"] == "string_type" and node.typed:
-                data = _with(data, location, node.typed)
-        if data is before:
+        found = (document.find(detail["loc"]) for detail in details if detail["type"] == "string_type")
+        fresh = {at for at, node in found if node.typed and not isinstance(node.value, str)} - as_typed
+        if not fresh:
             findings = dict.fromkeys(_finding(document, detail) for detail in details)
             raise FileError(sorted(findings, key=lambda finding: finding.line))
+        as_typed |= fresh
+        data = _value(document.root, (), as_typed)
 
 
 def require_keys(document: Document, noun: str, keys: str) -> Document:
@@ -108,16 +107,12 @@ def from_data(data: Any, shape: TypeAdapter[T]) -> T:
     raise GreenroomError(f"{spec_path(location)}: {_message(detail)}" if location else _message(detail))
 
 
-def _with(data: Any, location: Location, text: str) -> Any:
-    """`data` with one value replaced. Aliases share values, so the way there is copied, not changed."""
-    if not location:
-        return data if isinstance(data, str) else text
-    child = _with(data[location[0]], location[1:], text)
-    if child is data[location[0]]:
-        return data
-    copy = data.copy()
-    copy[location[0]] = child
-    return copy
+def _value(node: Node, here: Location, as_typed: set[Location]) -> Any:
+    """Made anew, because aliases share values and only one of their places may want text."""
+    if not node.children:
+        return node.typed if here in as_typed else node.value
+    values = {key: _value(child, (*here, key), as_typed) for key, child in node.children.items()}
+    return values if isinstance(node.value, dict) else list(values.values())
 
 
 def _location(detail: ErrorDetails) -> Location:

@@ -13,7 +13,7 @@ from greenroom.formats.values import list_index, to_json
 from greenroom.formats.words import joined, shortened
 
 _INTO_THE_VALUE = {"properties", "patternProperties", "additionalProperties", "items", "prefixItems"}
-_NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas"}
+_NAMED_SCHEMAS = {"properties", "patternProperties", "dependentSchemas", "dependencies"}
 _NOT_APPLIED = {"$defs", "definitions", "const", "enum", "default", "examples"}
 
 

@@ -81,7 +81,10 @@ def _explained() -> Iterator[None]:
         raise TemplateError(f"The template cannot be read: {str(error.message).rstrip('.')}.") from None
     except jinja2.UndefinedError as error:
         raise TemplateError(str(error)) from None
-    except (RecursionError, SyntaxError, MemoryError):
+    except (RecursionError, SyntaxError, MemoryError) as error:
+        # Jinja leaves some mistakes, such as an argument that is given twice, for Python's compiler to find.
+        if isinstance(error, SyntaxError) and not error.msg.startswith("too many"):
+            raise TemplateError(f"The template cannot be read: {error.msg}.") from None
         raise TemplateError("The template is nested too deeply. Split it into simpler parts.") from None
     except (
         jinja2.TemplateError,
@@ -92,7 +95,7 @@ def _explained() -> Iterator[None]:
         TypeError,
         ValueError,
     ) as error:
-        raise TemplateError(f"The template cannot be worked out: {error}.") from None
+        raise TemplateError(f"The template cannot be worked out: {str(error).rstrip('.')}.") from None
 
 
 def _parse(source: str, expression: bool) -> nodes.Template:
