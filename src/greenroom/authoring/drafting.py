@@ -16,7 +16,7 @@ from greenroom.importers.building import build
 from greenroom.importers.graph import Exit, Graph, Node
 from greenroom.importers.settings import Settings, groups, words
 from greenroom.importers.templating import filled, literal, otherwise, reading, sections
-from greenroom.llm.calls import Reply, Request
+from greenroom.llm.calls import Reply, Request, json_format
 from greenroom.routing.lint import lint_text
 from greenroom.seeding.asking import Spending, object_of, records_in
 from greenroom.seeding.fields import squashed
@@ -126,7 +126,7 @@ class Drafting:
         return Request(
             list(messages),
             self.model,
-            response_format={"type": "json_schema", "json_schema": {"name": "outline", "schema": schema}},
+            response_format=json_format("outline", schema),
             max_tokens=200 + 150 * sizes["maxItems"],
             temperature=0.2 * self.attempt,
         )

@@ -11,7 +11,7 @@ from greenroom.errors import GreenroomError
 from greenroom.formats.values import as_text, to_json
 from greenroom.formats.words import counted, joined, shortened
 from greenroom.live.sources import Sources, source_of
-from greenroom.llm.calls import Reply, Request
+from greenroom.llm.calls import Reply, Request, json_format
 from greenroom.playbook.graph import Node, Playbook
 from greenroom.playbook.routes import Route
 from greenroom.playbook.scenarios import Outcome
@@ -80,7 +80,7 @@ class Brief:
         return Request(
             [{"role": "system", "content": _ROLE}, {"role": "user", "content": "\n".join(lines)}],
             playbook.spec.model,
-            response_format={"type": "json_schema", "json_schema": {"name": "proposal", "schema": schema}},
+            response_format=json_format("proposal", schema),
             max_tokens=min(300 * len(self._wishes) + 200, 4_000),
             temperature=0.8,
         )

@@ -10,7 +10,7 @@ from greenroom.formats.documents import Node
 from greenroom.formats.findings import Location, spec_path
 from greenroom.formats.values import as_text, find_json, to_json
 from greenroom.formats.words import shortened
-from greenroom.llm.calls import Reply, Request
+from greenroom.llm.calls import Reply, Request, json_format
 from greenroom.playbook.graph import Playbook
 from greenroom.seeding.asking import Spending, object_of, records_in
 from greenroom.seeding.fields import squashed
@@ -90,7 +90,7 @@ class Review:
         return Request(
             [{"role": "system", "content": _ROLE}, {"role": "user", "content": "\n".join(lines)}],
             self.model,
-            response_format={"type": "json_schema", "json_schema": {"name": "review", "schema": schema}},
+            response_format=json_format("review", schema),
             max_tokens=800,
             temperature=0.3,
         )

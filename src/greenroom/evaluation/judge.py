@@ -11,7 +11,7 @@ from greenroom.formats.values import find_json, to_json
 from greenroom.formats.words import shortened
 from greenroom.live.events import Message, storable
 from greenroom.llm.budgets import most_usage
-from greenroom.llm.calls import Reply, Request
+from greenroom.llm.calls import Reply, Request, json_format
 
 MAX_TOKENS = 300
 TRANSCRIPT_BYTES = 24_000
@@ -71,7 +71,7 @@ def _request(criterion: str, material: str, model: str | None) -> Request:
     return Request(
         [{"role": "system", "content": _PROMPT.format(criterion=criterion)}, {"role": "user", "content": material}],
         model,
-        response_format={"type": "json_schema", "json_schema": {"name": "rubric", "schema": _SCHEMA}},
+        response_format=json_format("rubric", _SCHEMA),
         max_tokens=MAX_TOKENS,
         temperature=0,
     )

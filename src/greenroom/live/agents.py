@@ -13,7 +13,7 @@ from greenroom.live.needs import model_of
 from greenroom.live.prompts import opening_messages
 from greenroom.live.tool_calls import call_tool
 from greenroom.live.validators import step_validators
-from greenroom.llm.calls import Reply, Request
+from greenroom.llm.calls import Reply, Request, json_format
 from greenroom.playbook.steps import AgentStep
 
 
@@ -24,7 +24,7 @@ async def visit_agent(visiting: Visiting, step: AgentStep) -> VisitEnded:
         opening_messages(visiting, step, used_ids),
         setup.model or model_of(visiting.frame.playbook, step, setup.variant),
         [_function(visiting, function, tool) for function, tool in functions.items()],
-        None if step.output_schema is None else _response_format(step.output_schema),
+        None if step.output_schema is None else json_format("output", step.output_schema),
         step.max_tokens,
         step.temperature,
     )
@@ -57,10 +57,6 @@ def _cut_off(reply: Reply, output: str) -> str:
     if not output and not reply.tool_calls:
         return "The limit on tokens was used up before the answer began. Reason more briefly."
     return "The answer was cut off before its end. Write a shorter one."
-
-
-def _response_format(schema: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "json_schema", "json_schema": {"name": "output", "schema": schema}}
 
 
 def _function(visiting: Visiting, function: str, name: str) -> dict[str, Any]:
