@@ -8,12 +8,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from greenroom.evaluation.driving import resume_suite, stop_suite
 from greenroom.live.resuming import stop_turn, sweep
 from greenroom.live.runner import job_of
 from greenroom.sandbox.connections.catalog import save_connection
 from greenroom.store.engine import Store
-from greenroom.store.tables import metadata
+from tests.support.endpoint import Say
 from tests.support.playbooks import playbook_of
+from tests.support.suites import Suites
+from tests.support.team import everything_in
 
 PAY = {"kind": "tool", "tool": "bank.pay", "args": {"pin": "0000"}}
 
@@ -60,9 +63,7 @@ def test_a_service_gets_the_secret_and_its_echo_is_hidden(live, bank, status):
     turn = live.say("zq-4821")
     assert bank.received == [{"pin": "zq-4821"}]
     assert "[secret 1: pin]" in turn.run.timeline[1].output
-    with live.store.read() as connection:
-        stored = [tuple(row) for table in metadata.tables.values() for row in connection.execute(table.select())]
-    assert "zq-4821" not in repr(stored)
+    assert "zq-4821" not in everything_in(live.store)
 
 
 def test_a_write_whose_result_was_lost_is_not_sent_again(live, bank, database_url):
@@ -72,6 +73,24 @@ def test_a_write_whose_result_was_lost_is_not_sent_again(live, bank, database_ur
         sweep(other, live.actor, lambda: live.models)
         turn = live.wait(run)
     assert (turn.run.timeline[0].failed_rules, len(bank.received)) == (["unknown_result"], 1)
+
+
+def test_a_resumed_case_is_played_again_only_if_it_had_sent_the_vendor_nothing(live, bank):
+    suites, hold = Suites(live.store, live.actor, live.endpoint), threading.Event()
+    bank.may_answer.set()
+    live.endpoint.script(Say("OK", hold=hold))
+    case = {"turns": ["Pay."], "expect": {"contains": "OK"}}
+    cases = [case | {"name": "sent"}, case | {"name": "stubbed", "stubs": {"bank.pay": {"result": {}}}}]
+    grid = suites.start(cases, playbook_of({"pay": PAY | {"next": "talk"}, "talk": {}}, connections=["bank"]))
+    live.endpoint.wait_for(2)
+    stop_suite(live.store, live.actor, grid)
+    suites.wait(grid)
+    hold.set()
+    resume_suite(live.store, live.actor, suites.models, grid)
+    (run,) = suites.wait(grid)
+    (result, reason), (other, _) = suites.results(run)
+    assert (run.status, result, other, len(bank.received)) == ("finished", "needs_a_look", "passed", 1)
+    assert "after it had called bank.pay at the vendor's test address" in reason
 
 
 def test_stop_waits_for_a_write_that_has_left(live, bank):
