@@ -1,6 +1,12 @@
 """From a path or an upload to text, and back to a file."""
 
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
 
 from greenroom.errors import GreenroomError
 from greenroom.formats import limits
@@ -32,7 +38,27 @@ def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
 
 
 def write_file(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to write that takes the place of `path` once it is whole, so a full disk or Ctrl-C destroys nothing."""
     try:
-        path.write_bytes(data)
+        if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+            # A pipe or a device has nothing to keep, and a folder or a protected file refuses here.
+            with path.open("wb") as file:
+                yield file
+            return
+        target = path.resolve()
+        with TemporaryDirectory(dir=target.parent, prefix=".greenroom-") as folder:
+            with (draft := Path(folder) / "draft").open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
     except OSError as error:
         raise GreenroomError(f"Cannot write {path}: {error.strerror}.") from None

@@ -6,7 +6,6 @@ then an object that ends it. It is a stored format: later versions must go on re
 
 import gzip
 import json
-import tempfile
 import zlib
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
@@ -20,6 +19,7 @@ from sqlalchemy.exc import NoSuchTableError, OperationalError, StatementError
 
 from greenroom.access.actors import Actor
 from greenroom.errors import GreenroomError
+from greenroom.formats.files import replacing
 from greenroom.live.secrets import unseal
 from greenroom.store import schema
 from greenroom.store.engine import Store, lock
@@ -44,21 +44,18 @@ class Copied:
 def write_backup(store: Store, actor: Actor, path: Path) -> Copied:
     """One consistent state, while others go on writing. An older backup there is replaced once the new one is whole."""
     actor.require("admin")
-    try:
+    # A path that cannot even be looked at is refused below, with the cause.
+    with suppress(OSError):
         if path.exists() and not (path.is_file() and (path.stat().st_size == 0 or _is_backup(path))):
             raise GreenroomError(f"{path} exists and is not a backup, so it was left alone. Choose another name.")
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".backup-") as folder, store.read() as connection:
-            draft = Path(folder) / "draft"
-            draft.touch(0o600)
-            rows = 0
-            with gzip.open(draft, "wt", compresslevel=3, encoding="ascii") as file:
-                for line in _dump(connection, store.now()):
-                    file.write(_encode(line) + "\n")
-                    rows += isinstance(line, list)
-            draft.replace(path)
-            return Copied(rows, _secrets(connection))
-    except OSError as error:
-        raise GreenroomError(f"Cannot write {path}: {error.strerror}.") from None
+    with replacing(path) as draft, store.read() as connection:
+        Path(draft.name).chmod(0o600)
+        rows = 0
+        with gzip.open(draft, "wt", compresslevel=3, encoding="ascii") as file:
+            for line in _dump(connection, store.now()):
+                file.write(_encode(line) + "\n")
+                rows += isinstance(line, list)
+        return Copied(rows, _secrets(connection))
 
 
 def restore_backup(store: Store, actor: Actor, path: Path) -> Copied:
