@@ -96,10 +96,12 @@ def test_a_dead_endpoint_is_named():
         ask(client(url))
 
 
-@pytest.mark.parametrize("timing", [{"silence": 0.1}, {"deadline": 0.2}])
-def test_a_stream_that_hangs_times_out(endpoint, timing):
+@pytest.mark.parametrize(
+    ("timing", "cause"), [({"silence": 0.1}, "sent nothing for 0.1 s"), ({"deadline": 0.2}, "not complete after 0.2 s")]
+)
+def test_a_stream_that_hangs_times_out(endpoint, timing, cause):
     endpoint.script(Say("Half of a reply", hold=threading.Event()))
-    with pytest.raises(ModelError, match="timed out"):
+    with pytest.raises(ModelError, match=cause):
         ask(client(endpoint.url, **timing), on_text=lambda text: None)
 
 

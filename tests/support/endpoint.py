@@ -42,6 +42,13 @@ class Raw:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Drip:
+    """A reply that begins with this and never ends, though one more byte is always on its way."""
+
+    start: str = ""
+
+
 def error(status, message="Scripted failure."):
     """An error that may be retried at once, so that no test waits."""
     return Raw(status, {"error": {"message": message}}, {"retry-after-ms": "0"})
@@ -65,7 +72,7 @@ class Received(dict):
 class Endpoint:
     """Gives its replies in order, and the last one from then on.
 
-    A reply is text, a dict or list (said as JSON), a Say, a Raw, or a function from the request to one of those.
+    A reply is text, a dict or list (said as JSON), a Say, a Raw, a Drip, or a function from the request to one.
     """
 
     def __init__(self, *replies, latency=0, port=0):
@@ -107,7 +114,7 @@ class Endpoint:
             reply = self._replies.pop(0) if len(self._replies) > 1 else self._replies[0]
             self._changed.notify_all()
         reply = reply(request) if callable(reply) else reply
-        if isinstance(reply, Say | Raw):
+        if isinstance(reply, Say | Raw | Drip):
             return reply
         return Say(reply if isinstance(reply, str) else json.dumps(reply))
 
@@ -145,6 +152,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = self.endpoint.reply_to(request)
         if isinstance(reply, Raw):
             return self._send(reply)
+        if isinstance(reply, Drip):
+            return self._drip(reply.start.encode() or b" ")
         self.endpoint.closed.wait(self.endpoint.latency + reply.delay)
         if request.get("stream"):
             return self._stream(request, reply)
@@ -152,6 +161,13 @@ class _Handler(BaseHTTPRequestHandler):
         message = {"role": "assistant", "content": reply.text} | ({"tool_calls": _calls(reply)} if reply.calls else {})
         choice = {"index": 0, "message": message, "finish_reason": _finish(reply)}
         return self._send(Raw(200, _completion(request, "chat.completion", [choice]) | _usage(reply)))
+
+    def _drip(self, piece):
+        self._begin(200, {"transfer-encoding": "chunked"})
+        while not self.endpoint.closed.wait(0.02):
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+            piece = b" "
+        raise ConnectionAbortedError
 
     def _halfway(self, reply):
         while reply.hold and not reply.hold.wait(0.05):

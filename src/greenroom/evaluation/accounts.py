@@ -178,7 +178,7 @@ class CaseModels(ModelClient):
 
         async def settling(result: AttemptResult) -> None:
             settle(result.charged or 0)
-            tally.replies += filter(None, [result.reply])
+            tally.replies += filter(None, [result.paid_for])
             if after:
                 await after(result)
 

@@ -31,12 +31,14 @@ async def call_model(visiting: Visiting, call: str, request: Request, *, streame
     async def after(result: AttemptResult) -> None:
         for meter in meters:
             meter.budget.settle(result)
+        paid = result.paid_for
+        usage, cost = (paid.usage and dict(vars(paid.usage)), paid.cost) if paid else (None, None)
         if result.reply is None:
-            visiting.add(ModelFailed(error=str(result.error), seconds=result.seconds), call)
+            visiting.add(ModelFailed(error=str(result.error), seconds=result.seconds, usage=usage, cost=cost), call)
             held.trail.send()
         else:
-            usage, calls = result.reply.usage, [dict(vars(each)) for each in result.reply.tool_calls]
-            reply: dict[str, Any] = vars(result.reply) | {"usage": usage and dict(vars(usage)), "tool_calls": calls}
+            calls = [dict(vars(each)) for each in result.reply.tool_calls]
+            reply: dict[str, Any] = vars(result.reply) | {"usage": usage, "tool_calls": calls}
             visiting.add(ModelReplied(**reply, reserved=result.attempt.reserved), call)
         if link:
             difference = (result.charged or 0) - (result.attempt.reserved or 0)

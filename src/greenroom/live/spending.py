@@ -20,7 +20,7 @@ class Spending:
     output_tokens: int | None
     cost: float | None
     charged: float
-    """What counts against a ceiling: each attempt's cost or, where that is unknown, its reservation."""
+    """What counts against a ceiling: each reply's cost, and the reservation of any other attempt."""
 
     @property
     def tokens(self) -> int | None:
@@ -30,19 +30,20 @@ class Spending:
     def of(cls, events: Sequence[Event], *, running: bool = False) -> Self:
         attempts = [event for event in events if isinstance(event, ModelCalled)]
         replies = [event for event in events if isinstance(event, ModelReplied)]
-        cut_off = len(attempts) - len(replies) - sum(isinstance(event, ModelFailed) for event in events)
-        whole = bool(replies or not attempts) and (running or not cut_off)
-        usages = [reply.usage for reply in replies if reply.usage]
-        priced = [reply for reply in replies if reply.cost is not None]
-        counted_all, cost = whole and len(usages) == len(replies), sum(reply.cost or 0.0 for reply in priced)
-        standing = sum(attempt.reserved or 0 for attempt in attempts) - sum(reply.reserved or 0 for reply in priced)
+        failures = [event for event in events if isinstance(event, ModelFailed)]
+        paid: list[ModelReplied | ModelFailed] = [*replies, *(failure for failure in failures if failure.usage)]
+        whole = bool(paid or not attempts) and (running or len(attempts) == len(replies) + len(failures))
+        usages = [each.usage for each in paid if each.usage]
+        costs = [each.cost for each in paid if each.cost is not None]
+        counted_all = whole and len(usages) == len(paid)
+        settled = sum(reply.cost - (reply.reserved or 0) for reply in replies if reply.cost is not None)
         return cls(
             model_calls=len(attempts),
             tool_calls=len({event.place for event in events if isinstance(event, ToolCalled)}),
             input_tokens=sum(usage["input_tokens"] for usage in usages) if counted_all else None,
             output_tokens=sum(usage["output_tokens"] for usage in usages) if counted_all else None,
-            cost=cost if whole and len(priced) == len(replies) else None,
-            charged=cost + standing,
+            cost=sum(costs) if whole and len(costs) == len(paid) else None,
+            charged=sum(attempt.reserved or 0 for attempt in attempts) + settled,
         )
 
 

@@ -27,6 +27,8 @@ from greenroom.llm.replies import BadReplyError, ReplyReader, account_of, is_out
 from greenroom.llm.setup import Endpoint, ModelSetup
 
 _LONGEST_WAIT = 60.0
+_CLOSING_SECONDS = 1
+"""How long a stream is read after its last event, so that its connection can serve again."""
 _Stream = openai.AsyncStream[object]
 _FAULTS = (openai.OpenAIError, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, BadReplyError)
 _CUT_OFF = "The model's reasoning used up the limit on its reply, so it was asked again with more room."
@@ -88,7 +90,10 @@ class ModelClient:
             reply = Reply(
                 model, reader.text, reader.tool_calls, reader.finish_reason, usage, cost, seconds, reader.thoughts
             )
-            result = AttemptResult(attempt, None if failure else reply, failure.sentence if failure else None, seconds)
+            if failure:
+                result = AttemptResult(attempt, None, failure.sentence, seconds, reply if usage else None)
+            else:
+                result = AttemptResult(attempt, reply, None, seconds)
             if budget:
                 budget.settle(result)
             if after:
@@ -115,7 +120,7 @@ class ModelClient:
                 with _connection(endpoint) as client:
                     listed = await client.get("/models", cast_to=object, options=_options(endpoint, None))
         except (*_FAULTS, ValueError) as error:
-            raise ModelError(_failure(error, endpoint).sentence) from None
+            raise ModelError(_failure(error, endpoint, self.silence).sentence) from None
         match listed:
             case {"data": list(models)}:
                 return sorted(str(model["id"]) for model in models if isinstance(model, dict) and "id" in model)
@@ -125,9 +130,9 @@ class ModelClient:
         raise ModelError(f"The endpoint at {endpoint.address} sent no list of models.")
 
     async def _send(self, endpoint: Endpoint, body: dict[str, Any], reader: ReplyReader) -> _Failure | None:
-        options = _options(endpoint, self.silence if "stream" in body else None)
+        options, whole = _options(endpoint, self.silence if "stream" in body else None), False
         try:
-            async with asyncio.timeout(self.deadline):
+            async with asyncio.timeout(self.deadline) as limit:
                 with _connection(endpoint) as client:
                     # The package's typed models cost more than all the rest of a call, and accept any shape unchecked.
                     stream = await client.post(
@@ -139,12 +144,19 @@ class ModelClient:
                         stream_cls=_Stream,
                     )
                     async with stream:
-                        await reader.read(stream.response.aiter_bytes())
+                        await reader.read(rest := stream.response.aiter_bytes())
+                        whole = True
+                        limit.reschedule(asyncio.get_running_loop().time() + _CLOSING_SECONDS)
+                        async for _ in rest:
+                            pass
         except _FAULTS as error:
-            return _failure(error, endpoint)
+            return None if whole else _failure(error, endpoint, self._waited(error))
         except UnicodeEncodeError:
             return _Failure("The messages hold a broken character, so they cannot be sent to a model.")
         return None
+
+    def _waited(self, error: Exception) -> float:
+        return self.deadline if isinstance(error, TimeoutError) else self.silence
 
 
 @contextmanager
@@ -187,7 +199,7 @@ def _options(endpoint: Endpoint, silence: float | None) -> openai.RequestOptions
     }
 
 
-def _failure(error: Exception, endpoint: Endpoint) -> _Failure:
+def _failure(error: Exception, endpoint: Endpoint, waited: float) -> _Failure:
     def sentence(what: str, said: str = "") -> str:
         for secret in endpoint.secrets:
             said = said.replace(secret, "[hidden]")
@@ -214,8 +226,10 @@ def _failure(error: Exception, endpoint: Endpoint) -> _Failure:
         if "CERTIFICATE" in str(cause):
             return _Failure(sentence("has a certificate that this machine does not trust"))
         return _Failure(sentence("could not be reached. Check the address, and that its server is running"), True)
-    if isinstance(cause, TimeoutError | httpx2.TimeoutException):
-        return _Failure(sentence("timed out before its reply was complete"), not isinstance(cause, TimeoutError))
+    if isinstance(cause, TimeoutError):
+        return _Failure(sentence(f"timed out: its reply was not complete after {waited:g} s"))
+    if isinstance(cause, httpx2.TimeoutException):
+        return _Failure(sentence(f"timed out: it sent nothing for {waited:g} s"), True)
     if isinstance(cause, httpx2.TransportError):
         return _Failure(sentence("dropped the connection before its reply was complete"), True)
     return _Failure(sentence("sent a reply that could not be read"))

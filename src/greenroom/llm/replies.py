@@ -40,6 +40,7 @@ class ReplyReader:
         self._chosen = False
 
     async def read(self, body: AsyncIterator[bytes]) -> None:
+        """Up to the reply's end, which in a stream may come before the body's."""
         other_lines: list[bytes] = []
         streamed = done = False
         async for line in _lines(body):
@@ -50,9 +51,9 @@ class ReplyReader:
                 other_lines.append(line)
                 continue
             streamed, data = True, line[5:].strip()
-            if data == b"[DONE]":
-                done = True
-            elif data:
+            if done := data == b"[DONE]":
+                break
+            if data:
                 self._take(data, streamed=True)
         if not streamed:
             self._take(b"\n".join(other_lines), streamed=False)

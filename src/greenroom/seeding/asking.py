@@ -33,7 +33,7 @@ class Spending:
 
     async def count(self, result: AttemptResult) -> None:
         self.calls += 1
-        if reply := result.reply:
+        if reply := result.paid_for:
             used = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else None
             self.tokens = None if self.tokens is None or used is None else self.tokens + used
             self.cost = None if self.cost is None or reply.cost is None else self.cost + reply.cost
