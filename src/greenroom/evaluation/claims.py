@@ -2,11 +2,9 @@
 
 import asyncio
 import logging
-import time
 import uuid
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict, replace
 from datetime import datetime
 from functools import lru_cache
@@ -18,10 +16,11 @@ from greenroom.access.actors import LOCAL_ADMIN, Actor
 from greenroom.errors import GreenroomError
 from greenroom.evaluation.accounts import Account, Tally
 from greenroom.evaluation.evidence import Stretch, latest
+from greenroom.evaluation.interruptions import unrepeatable
 from greenroom.evaluation.playing import Played, Stage, play_case
 from greenroom.evaluation.results import CaseResult
 from greenroom.evaluation.suite_runs import SuiteRun, figures_of, read_suite_run, sources_of, suite_of
-from greenroom.jobs.leases import LEASE, LOOK_SECONDS, LeaseLostError
+from greenroom.jobs.leases import LEASE, Keeper, LeaseLostError
 from greenroom.live.events import storable
 from greenroom.llm.client import ModelClient
 from greenroom.llm.setup import load_setup
@@ -63,6 +62,11 @@ class _Claim(NamedTuple):
     attempt: int
     conversation: str
     at: datetime
+
+
+class _Playing(NamedTuple):
+    claim: _Claim
+    task: asyncio.Task[Played]
 
 
 class _Ending(NamedTuple):
@@ -116,7 +120,8 @@ def _workers_stage(store: Store, run: str) -> Stage:
 async def run_case(store: Store, attempt: int, stages: Mapping[str, Stage] | None = None) -> None:
     """Play an attempt and store its result, unless it has one, is being played, or its run was stopped.
 
-    An attempt that was begun before starts afresh, in a new fork. `stages` are by run, for a caller that has them.
+    An attempt that was begun before starts afresh, in a new fork, unless it wrote to a vendor.
+    `stages` are by run, for a caller that has them.
     """
     writer, claim = writer_of(store), _Claim(attempt, uuid.uuid4().hex, store.now())
     if (row := await writer.submit(_claim, claim)) is None:
@@ -138,19 +143,18 @@ async def run_case(store: Store, attempt: int, stages: Mapping[str, Stage] | Non
             return Played(CaseResult("needs_a_look", [reason], fault="setup"), [], Tally(cut_off=True))
 
     keeper, played = _keeper_of(store), None
-    keeper.add(claim, playing := asyncio.create_task(play()))
-    try:
-        played = await playing
-    except LeaseLostError:
-        pass
-    except asyncio.CancelledError:
-        if claim in keeper.playing:
-            raise
-    finally:
-        keeper.playing.pop(claim, None)
-        left_open = not played or not played.turns or any(turn.cards for turn in played.turns)
-        ending = _Ending(claim._replace(at=store.now()), row.suite_run, played and _columns(played), left_open)
-        await writer.submit(_finish, ending)
+    with keeper.keeping(playing := _Playing(claim, asyncio.create_task(play()))):
+        try:
+            played = await playing.task
+        except LeaseLostError:
+            pass
+        except asyncio.CancelledError:
+            if playing in keeper.held:
+                raise
+        finally:
+            left_open = not played or not played.turns or any(turn.cards for turn in played.turns)
+            ending = _Ending(claim._replace(at=store.now()), row.suite_run, played and _columns(played), left_open)
+            await writer.submit(_finish, ending)
 
 
 def _columns(played: Played) -> dict[str, Any]:
@@ -175,6 +179,11 @@ def _claim(connection: Connection, claims: Sequence[_Claim]) -> list[Row[*tuple[
     now = claims[-1].at
     free = {row.id: row for row in connection.execute(_FREE, {"ids": [claim.attempt for claim in claims], "now": now})}
     _close(connection, [row.conversation for row in free.values() if row.conversation], now)
+    for row in list(free.values()):
+        if row.conversation and (result := unrepeatable(connection, row.conversation)):
+            columns = _columns(Played(result, [], Tally(cut_off=True))) | {"conversation": row.conversation}
+            _finish(connection, [_Ending(_Claim(row.id, row.conversation, now), row.suite_run, columns, False)])
+            del free[row.id]
     rows = [free.pop(claim.attempt, None) for claim in claims]
     held = {"lease_until": now + LEASE, "in_flight": 0}
     if taken := [claim for claim, row in zip(claims, rows, strict=True) if row]:
@@ -215,38 +224,23 @@ def _renew(connection: Connection, claims: Sequence[_Claim]) -> None:
     connection.execute(_RENEW, rows)
 
 
-class _Keeper:
-    """Renews the claims of a process, and cancels the play of any that was lost or whose run was stopped."""
+class _Claims(Keeper[_Playing]):
+    async def renew(self, held: list[_Playing]) -> None:
+        now = self.store.now()
+        for claim in sorted(playing.claim for playing in held):
+            writer_of(self.store).submit(_renew, claim._replace(at=now))
 
-    def __init__(self, store: Store) -> None:
-        self.playing: dict[_Claim, asyncio.Task[Played]] = {}
-        self._store = store
-        self._task: asyncio.Task[None] | None = None
+    async def look(self, held: list[_Playing]) -> None:
+        """Cancels the play of any claim that was lost, or whose run was stopped."""
+        wanted = await asyncio.to_thread(self._wanted, [playing.claim.attempt for playing in held])
+        for playing in held:
+            if playing.claim.conversation not in wanted:
+                self.held.discard(playing)
+                playing.task.cancel()
 
-    def add(self, claim: _Claim, playing: asyncio.Task[Played]) -> None:
-        self.playing[claim] = playing
-        if self._task is None or self._task.done():
-            self._task = asyncio.create_task(self._keep())
-
-    async def _keep(self) -> None:
-        renewed = time.monotonic()
-        while True:
-            await asyncio.sleep(LOOK_SECONDS)
-            if not (claims := list(self.playing)):
-                return
-            if time.monotonic() - renewed > LEASE.total_seconds() / 4:
-                renewed, now = time.monotonic(), self._store.now()
-                for claim in sorted(claims):
-                    writer_of(self._store).submit(_renew, claim._replace(at=now))
-            with suppress(StoreError):
-                wanted = await asyncio.to_thread(self._wanted, claims)
-                for claim in claims:
-                    if claim.conversation not in wanted and (playing := self.playing.pop(claim, None)):
-                        playing.cancel()
-
-    def _wanted(self, claims: list[_Claim]) -> set[str]:
-        with self._store.read() as connection:
-            return set(connection.scalars(_WANTED, {"ids": [claim.attempt for claim in claims]}))
+    def _wanted(self, attempts: list[int]) -> set[str]:
+        with self.store.read() as connection:
+            return set(connection.scalars(_WANTED, {"ids": attempts}))
 
 
-_keeper_of = lru_cache(maxsize=16)(_Keeper)
+_keeper_of = lru_cache(maxsize=16)(_Claims)

@@ -3,18 +3,21 @@
 import asyncio
 import time
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, select, update
 
 from greenroom.errors import ConflictError
 from greenroom.store.engine import Store, StoreError
 from greenroom.store.tables.runs import runs
+
+T = TypeVar("T")
 
 LEASE = timedelta(seconds=10)
 LOOK_SECONDS = 0.2
@@ -74,63 +77,80 @@ def require_held(connection: Connection, leases: Collection[Lease]) -> dict[str,
     return rows
 
 
-@contextmanager
-def holding(store: Store, lease: Lease) -> Iterator[None]:
+def holding(store: Store, lease: Lease) -> AbstractContextManager[None]:
     """On the loop: keep the lease renewed and its flags fresh."""
-    keeper = _keeper_of(store)
-    keeper.add(lease)
-    try:
-        yield
-    finally:
-        keeper.leases.discard(lease)
+    return _keeper_of(store).keeping(lease)
 
 
-class _Keeper:
-    """One query serves all the leases of a process."""
+class Keeper(ABC, Generic[T]):
+    """Keeps what a process holds by leases. One task, and one query a look, serves all of a kind."""
 
     def __init__(self, store: Store) -> None:
-        self.leases: set[Lease] = set()
-        self._store = store
+        self.store = store
+        self.held: set[T] = set()
         self._task: asyncio.Task[None] | None = None
 
-    def add(self, lease: Lease) -> None:
-        self.leases.add(lease)
+    @contextmanager
+    def keeping(self, one: T) -> Iterator[None]:
+        """On the loop."""
+        self.held.add(one)
         if self._task is None or self._task.done():
             self._task = asyncio.create_task(self._keep())
+        try:
+            yield
+        finally:
+            self.held.discard(one)
+
+    @abstractmethod
+    async def renew(self, held: list[T]) -> None:
+        """Make each lease last for LEASE from now."""
+
+    @abstractmethod
+    async def look(self, held: list[T]) -> None:
+        """Tell each holder what other processes have done."""
 
     async def _keep(self) -> None:
         renewed = time.monotonic()
         while True:
             await asyncio.sleep(LOOK_SECONDS)
-            if not (leases := list(self.leases)):
+            if not (held := list(self.held)):
                 return
-            # A store that is away may come back before the leases end. If not, the runs' own writes say so.
+            # A store that is away may come back before the leases end. If not, the holders' own writes say so.
             with suppress(StoreError):
                 if time.monotonic() - renewed > LEASE.total_seconds() / 4:
-                    await asyncio.to_thread(self._renew, leases)
+                    await self.renew(held)
                     renewed = time.monotonic()
-                rows = await asyncio.to_thread(self._read, leases)
-                for lease in leases:
-                    row = rows.get(lease.run)
-                    if row is None or row.holder != lease.holder:
-                        lease.lost = True
-                    elif (row.stop, row.answers) == (lease.stop, lease.answers):
-                        continue
-                    else:
-                        lease.stop, lease.answers = lease.stop or row.stop, max(lease.answers, row.answers)
-                    lease.changed.set()
+            with suppress(StoreError):
+                await self.look(held)
+
+
+class _Leases(Keeper[Lease]):
+    async def renew(self, held: list[Lease]) -> None:
+        await asyncio.to_thread(self._renew, held)
+
+    async def look(self, held: list[Lease]) -> None:
+        rows = await asyncio.to_thread(self._read, held)
+        for lease in held:
+            row = rows.get(lease.run)
+            if row is None or row.holder != lease.holder:
+                lease.lost = True
+            elif (row.stop, row.answers) == (lease.stop, lease.answers):
+                continue
+            else:
+                lease.stop, lease.answers = lease.stop or row.stop, max(lease.answers, row.answers)
+            lease.changed.set()
 
     def _read(self, leases: list[Lease]) -> dict[str, Row[*tuple[Any, ...]]]:
-        with self._store.read() as connection:
+        with self.store.read() as connection:
             return {row.id: row for row in connection.execute(_FLAGS, {"ids": [lease.run for lease in leases]})}
 
     def _renew(self, leases: list[Lease]) -> None:
         ids, holders = [lease.run for lease in leases], [lease.holder for lease in leases]
-        with self._store.write() as connection:
+        with self.store.write() as connection:
             # Locked in the order that every other writer locks them.
             connection.execute(_LOCKED_FLAGS, {"ids": ids})
             mine = update(runs).where(runs.c.id.in_(ids), runs.c.holder.in_(holders))
-            connection.execute(mine.values(lease_until=self._store.now() + LEASE))
+            connection.execute(mine.values(lease_until=self.store.now() + LEASE))
 
 
-_keeper_of = lru_cache(maxsize=16)(_Keeper)
+_keeper_of = lru_cache(maxsize=16)(_Leases)
