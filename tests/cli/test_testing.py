@@ -131,7 +131,7 @@ def test_ctrl_c_stops_cleanly_and_resume_runs_only_the_rest(cli, command, endpoi
     endpoint.script("OK", Say("OK", hold=threading.Event()), "OK")
     options = [*command(greetings(3)), "--concurrency", "1", "--json", "--junit", tmp_path / "j.xml"]
     # A shell's background job inherits an ignored SIGINT.
-    script = "import signal; signal.signal(2, signal.default_int_handler); import greenroom.__main__"
+    script = "import signal; signal.signal(2, signal.default_int_handler); import greenroom.__main__ as m; m.main()"
     with subprocess.Popen(
         [sys.executable, "-c", script, *options], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:

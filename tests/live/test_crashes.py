@@ -146,7 +146,7 @@ def test_ctrl_c_stops_the_turn_and_still_prints_it(endpoint, write):
         endpoint.wait_for(1, timeout=120)
         process.send_signal(signal.SIGINT)
         out, err = process.communicate(timeout=120)
-    assert (process.returncode, json.loads(out)["status"], err) == (130, "stopped", "")
+    assert (process.returncode, json.loads(out)["status"], err) == (130, "stopped", "Interrupted.\n")
 
 
 def test_many_runs_at_once_each_keep_their_own_trail(each_live):

@@ -3,6 +3,7 @@
 import gc
 import signal
 import socket
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ import uvicorn
 from greenroom.access.actors import LOCAL_ADMIN
 from greenroom.api.app import create_app
 from greenroom.errors import GreenroomError
-from greenroom.jobs.loop import wait_for
+from greenroom.jobs.loop import start_job
 from greenroom.live.resuming import keep_sweeping
 from greenroom.operations.background import start_background
 from greenroom.store.engine import Store
@@ -52,9 +53,15 @@ def serve(store: Store, host: str, port: int, announce: Callable[[str], None]) -
     with listen(host, port) as listening:
         start_background(store)
         keep_sweeping(store, replace(LOCAL_ADMIN, world="production"))
-        for ending in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(ending, server.handle_exit)
+        signal.signal(signal.SIGTERM, server.handle_exit)
         # What was imported lasts for good, and going through it all would halt every request at each full collection.
         gc.freeze()
-        announce(f"http://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}")
-        wait_for(server.serve([listening]))
+        serving = start_job(f"serve {id(server)}", lambda _: server.serve([listening]))
+        try:
+            announce(f"http://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}")
+            serving.result()
+        except KeyboardInterrupt:
+            server.should_exit = True
+            if not serving.wait(1):
+                print("Waiting for the open requests. Press Ctrl-C again to leave them.", file=sys.stderr)
+                serving.wait()

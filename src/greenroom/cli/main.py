@@ -6,7 +6,8 @@ so that `lint`, `simulate`, `cover` and `graph` on a file start fast.
 
 import io
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -71,9 +72,35 @@ def main(arguments: list[str] | None = None) -> None:
         # A pipe may have an encoding that lacks some of the letters in users' text.
         sys.stdout.reconfigure(errors="replace")
     try:
-        app(arguments, prog_name="greenroom")
+        try:
+            app(arguments, prog_name="greenroom")
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough.
+        _drop_output()
+        sys.exit(1)
+    except OSError as error:
+        # Whatever names its own files has said so in a GreenroomError. This is the output, or a temporary file.
+        _refuse(
+            f"Cannot go on: {error.strerror or error}{f' ({error.filename})' if error.filename else ''}.", arguments
+        )
     except GreenroomError as error:
+        _refuse(str(error), arguments)
+
+
+def _refuse(sentence: str, arguments: list[str]) -> NoReturn:
+    try:
         if "--json" in arguments:
-            print_json({"error": str(error)})
-        print(error, file=sys.stderr)
-        sys.exit(2)
+            print_json({"error": sentence})
+        sys.stdout.flush()
+    except OSError:
+        _drop_output()
+    print(sentence, file=sys.stderr)
+    sys.exit(2)
+
+
+def _drop_output() -> None:
+    """Or Python would try to write it again as it ends, and complain."""
+    with suppress(OSError):
+        sys.stdout.close()

@@ -62,6 +62,7 @@ def run(
     from greenroom.llm.client import ModelClient
     from greenroom.llm.setup import load_setup
     from greenroom.sandbox.personas.examples import add_examples
+    from greenroom.store.engine import StoreError
 
     sent = _sent(None if answers and not message else message, situation, outreach, untrusted, state)
     if conversation is None and (sent is None or stop):
@@ -71,6 +72,8 @@ def run(
     store, actor = open_store()
     choices = {"sandbox": sandbox, "variant": variant, "channel": channel}
     ours = _conversation(store, actor, playbook, conversation, choices, persona)
+    if sent or answers:
+        ours.require_open()
     if example_data:
         added = add_examples(store, actor, ours.sources.connections, ours.setup.sandbox)
         progress(f"Added {counted(sum(added.values()), 'example record')} to {ours.setup.sandbox}.")
@@ -103,6 +106,10 @@ def run(
         stop_turn(store, actor, run_id)
         _print(wait_for_turn(store, actor, models, run_id), as_json)
         raise typer.Exit(130) from None
+    except StoreError as error:
+        if run_id is None:
+            raise
+        raise GreenroomError(f"{error} Then go on with --conversation {ours.id}") from None
     _print(turn, as_json)
     raise typer.Exit(1 if turn.status == "failed" else 0)
 

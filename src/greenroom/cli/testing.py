@@ -10,7 +10,7 @@ import typer
 from greenroom.cli.arguments import JsonFlag, PlaybookArgument, SandboxOption, open_playbook, open_store, playbook_file
 from greenroom.cli.output import print_json, progress, say
 from greenroom.errors import GreenroomError
-from greenroom.formats.files import DOCUMENT_SUFFIXES
+from greenroom.formats.files import DOCUMENT_SUFFIXES, write_file
 from greenroom.formats.findings import FileError
 from greenroom.formats.words import counted, joined
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _INPUTS = (*DOCUMENT_SUFFIXES, ".csv", ".tsv", ".xlsx")
+_RESUMABLE = "The cases that ended are kept: run the same command with --resume to go on."
+_KEPT = " The results are stored, and the Evaluation page shows them."
 
 
 def _option(metavar: str, explanation: str, *names: str) -> Any:
@@ -74,6 +76,7 @@ def run_suite(
     from greenroom.live.conversations import variants_of
     from greenroom.llm.client import ModelClient
     from greenroom.llm.setup import load_setup
+    from greenroom.store.engine import StoreError
 
     if resume and only_preview:
         raise GreenroomError("--preview is for a new run. Leave out --resume, or leave out --preview.")
@@ -100,13 +103,13 @@ def run_suite(
     client = ModelClient(load_setup(store, actor))
     foreseen = None if resume else preview(store, actor, client.setup, plan)
     if foreseen and only_preview:
-        return print_json({"preview": vars(foreseen)}) if as_json else say(_in_words(foreseen))
+        return print_json({"preview": vars(foreseen)}) if as_json else say(_in_words(foreseen, plan))
     if workers and not workers_present(store):
         progress("No `greenroom worker` is running on this store, so the cases are played here.")
     grid, interrupted = None, False
     try:
         if foreseen:
-            progress(_in_words(foreseen))
+            progress(_in_words(foreseen, plan))
             grid = start_suite(store, actor, client, plan, here=not workers, previewed=foreseen)
         else:
             resume_suite(store, actor, client, grid := _unfinished(store, actor, plan), here=not workers)
@@ -118,13 +121,17 @@ def run_suite(
         interrupted = True
         stop_suite(store, actor, grid)
         runs = wait_for_suite(store, actor, client, grid)
+    except StoreError as error:
+        if grid is None:
+            raise
+        raise GreenroomError(f"{error} {_RESUMABLE}") from None
     outcome = Outcome(store, actor, runs, plan.suite)
     if junit:
         from greenroom.reports.junit import junit_report
 
-        _write_report(junit, junit_report(outcome.cells))
+        _write_report(junit, junit_report(outcome.cells), _KEPT)
     if not outcome.finished:
-        progress("Stopped. The cases that ended are kept: run the same command with --resume to go on.")
+        progress(f"Stopped. {_RESUMABLE}")
     elif audit:
         outcome.audit()
     if report:
@@ -132,7 +139,7 @@ def run_suite(
 
         for number, run in enumerate(runs, 1):
             file = report.with_stem(f"{report.stem}-{number}") if number > 1 else report
-            _write_report(file, suite_report(store, actor, run.id))
+            _write_report(file, suite_report(store, actor, run.id), _KEPT)
     print_json(outcome.as_json()) if as_json else outcome.show()
     raise typer.Exit(130 if interrupted else 0 if all(run.passed_all for run in runs) else 1)
 
@@ -198,7 +205,7 @@ def _unfinished(store: "Store", actor: "Actor", plan: "Plan") -> str:
     return run.grid
 
 
-def _in_words(foreseen: "Preview") -> str:
+def _in_words(foreseen: "Preview", plan: "Plan") -> str:
     from greenroom.llm.prices import dollars
 
     size = counted(foreseen.cases, "case")
@@ -206,12 +213,17 @@ def _in_words(foreseen: "Preview") -> str:
     calls = f"{size}: about {counted(foreseen.likely_calls, 'model call')}"
     if foreseen.unpriced:
         return f"{calls}. The cost is unknown, as there is no price for {joined(foreseen.unpriced, 'or')}."
-    return f"{calls}, likely {dollars(foreseen.likely_cost)} and at most {dollars(foreseen.most_cost)}."
+    said = f"{calls}, likely {dollars(foreseen.likely_cost)} and at most {dollars(foreseen.most_cost)}"
+    if plan.max_cost is None and (ceiling := foreseen.suggested_ceiling):
+        return f"{said}, if every loop, retry and reply ran to its limit. --max-cost {ceiling:.0f} should be ample."
+    return f"{said}."
 
 
-def _write_report(file: Path, report: bytes) -> None:
+def _write_report(file: Path, report: bytes, comfort: str = "") -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(report)
+        write_file(file, report)
     except OSError as error:
-        raise GreenroomError(f"Cannot write {file}: {error.strerror}.") from None
+        raise GreenroomError(f"Cannot write {file}: {error.strerror}.{comfort}") from None
+    except GreenroomError as error:
+        raise GreenroomError(f"{error}{comfort}") from None

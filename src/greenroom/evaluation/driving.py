@@ -1,6 +1,7 @@
 """Seeing a grid through: its cases are played here or handed to workers, until all have ended or it is stopped."""
 
 import asyncio
+import logging
 import time
 import uuid
 from collections import deque
@@ -30,6 +31,7 @@ IDLE_WORKERS_SECONDS = 15
 AWAY_SECONDS = 60
 """How long the store may be out of reach, as when PostgreSQL restarts."""
 
+_log = logging.getLogger(__name__)
 _grids, _runs = suite_grids.c, suite_runs.c
 
 
@@ -132,7 +134,8 @@ def _progress(connection: Connection, grid: str) -> tuple[int, int]:
 class _Patience:
     """Lets a StoreError pass, until there has been nothing else for AWAY_SECONDS."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, telling: bool = False) -> None:
+        self._telling = telling
         self._since: float | None = None
 
     def __enter__(self) -> None:
@@ -142,7 +145,10 @@ class _Patience:
         if not isinstance(error, StoreError):
             self._since = None
             return False
-        self._since = self._since or time.monotonic()
+        if self._since is None:
+            self._since = time.monotonic()
+            if self._telling:
+                _log.warning("%s The suite waits for up to %d s, and can be resumed after that.", error, AWAY_SECONDS)
         return time.monotonic() - self._since < AWAY_SECONDS
 
 
@@ -158,7 +164,7 @@ class _Driver:
         self._done, self._moved = 0, time.monotonic()
 
     async def drive(self) -> None:
-        away = _Patience()
+        away = _Patience(telling=True)
         try:
             while True:
                 with away:

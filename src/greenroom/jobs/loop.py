@@ -96,11 +96,22 @@ def background() -> asyncio.AbstractEventLoop:
         return _loop_of(os.getpid())
 
 
+class _Threads(ThreadPoolExecutor):
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        """Once the process is ending, work halts as in a crash, and is taken up later. An error would fail its run."""
+        try:
+            return super().submit(fn, *args, **kwargs)
+        except RuntimeError as error:
+            if "shutdown" not in str(error):
+                raise
+            return Future()
+
+
 @cache
 def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     """By process, because a fork inherits the loop but not its thread."""
     loop = asyncio.new_event_loop()
     # Its threads mostly wait, for a service or the store. The default few could all be taken by slow tools.
-    loop.set_default_executor(ThreadPoolExecutor(64))
+    loop.set_default_executor(_Threads(64))
     threading.Thread(target=loop.run_forever, name="greenroom-jobs", daemon=True).start()
     return loop

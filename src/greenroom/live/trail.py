@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import Connection, bindparam, insert, select, update
 
-from greenroom.jobs.leases import Lease, require_held
+from greenroom.jobs.leases import Lease, LeaseLostError, require_held
 from greenroom.live.events import (
     TURN,
     Asked,
@@ -31,6 +31,7 @@ E = TypeVar("E", bound=Event)
 UNTRUSTED = "untrusted"
 
 _READ = select(events).where(events.c.run == bindparam("run")).order_by(events.c.number)
+_HAS = select(events.c.kind).where(events.c.run == bindparam("run"), events.c.number == bindparam("number"))
 _ADD_EVENTS = insert(events)
 _SUM_UP = update(runs).where(runs.c.id == bindparam("run"))
 _POSITIONS = select(sandboxes.c.id, sandboxes.c.position).where(sandboxes.c.id.in_(bindparam("ids", expanding=True)))
@@ -88,6 +89,8 @@ class _Batch(NamedTuple):
     events: list[Event]
     summary: dict[str, Any] | None = None
     """Given when the holder lets the run go."""
+    follows: int | None = None
+    """The last event of the batch before, unless that is known to be stored."""
 
 
 class Trail(Recorded):
@@ -100,6 +103,7 @@ class Trail(Recorded):
         self._numbers = itertools.count(recorded[-1].number + 1)
         self._unsent: list[Event] = []
         self._sent: asyncio.Event | None = None
+        self._unconfirmed: int | None = None
         self._fault: BaseException | None = None
 
     def add(self, event: E, place: Place = TURN, branch: str = "") -> E:
@@ -127,11 +131,14 @@ class Trail(Recorded):
     def send(self, summary: dict[str, Any] | None = None) -> None:
         """Have what was added stored soon."""
         if self._unsent:
-            batch, self._unsent = _Batch(self._lease, self._sandbox_id, self._unsent, summary), []
+            batch = _Batch(self._lease, self._sandbox_id, self._unsent, summary, self._unconfirmed)
+            self._unsent, self._unconfirmed = [], batch.events[-1].number
             sent = self._sent = asyncio.Event()
 
             def done(written: asyncio.Future[Any]) -> None:
                 self._fault = self._fault or written.exception()
+                if sent is self._sent and not self._fault:
+                    self._unconfirmed = None
                 sent.set()
 
             self._writer.submit(_write, batch).add_done_callback(done)
@@ -181,6 +188,10 @@ def _write(connection: Connection, batches: Sequence[_Batch]) -> None:
             started.position = positions.get(sandbox_id)
     added = [(batch.lease.run, event) for batch in batches for event in batch.events]
     connection.execute(_ADD_EVENTS, [event.as_row(run) for run, event in added])
+    for batch in batches:
+        # A store that failed for a moment must leave a trail that is cut short, never one with a hole.
+        if batch.follows is not None and not connection.scalar(_HAS, {"run": batch.lease.run, "number": batch.follows}):
+            raise LeaseLostError
     if opened := [_card(run, event) for run, event in added if isinstance(event, Asked)]:
         connection.execute(insert(cards), opened)
     if summaries := [{"run": batch.lease.run, **batch.summary, **_RELEASED} for batch in batches if batch.summary]:

@@ -27,8 +27,8 @@ def show_uncaught(error: Exception) -> bool:
     if not isinstance(error, GreenroomError):
         return False
     st.error(plain(error), icon=":material/error:")
-    # Any click draws the page again, and after a callback's error there is nothing else to click.
-    st.button("Go back", icon=":material/arrow_back:", key=f"uncaught-{uuid.uuid4()}")
+    # Any click draws the page again, and there may be nothing else to click.
+    st.button("Try again", icon=":material/refresh:", key=f"uncaught-{uuid.uuid4()}")
     return True
 
 

@@ -6,9 +6,11 @@ import streamlit as st
 from streamlit.navigation.page import Page
 
 from greenroom.access.actors import UnauthenticatedError
+from greenroom.store.engine import StoreError
 from greenroom.ui import session
-from greenroom.ui.messages import reported, show_done
+from greenroom.ui.messages import reported, show_done, show_uncaught
 from greenroom.ui.sign_in import show_sign_in
+from greenroom.ui.warming import wait_until_warm
 
 _HERE = Path(__file__).parent
 ROOT = _HERE / "bundled" if (_HERE / "bundled").is_dir() else _HERE.parents[2]
@@ -37,27 +39,36 @@ def page(name: str) -> Page:
 
 
 def workbench() -> None:
+    wait_until_warm()
     st.set_page_config(page_icon=_HERE / "assets" / "icon.svg", layout="wide")
     st.logo(_HERE / "assets" / "logo.svg", size="large")
     with reported():
-        refusal = _refusal()
-        emulator = st.Page(ROOT / "pages" / f"{EMULATOR}.py", title="Chat", url_path=EMULATOR, visibility="hidden")
-        linked = "link" in st.query_params
-        # Along the top, so that the graph has the whole width and every page is one click away.
-        current = st.navigation([*map(page, _ICONS), emulator], position="hidden" if refusal or linked else "top")
-        if current.url_path == EMULATOR:
-            current.run()
-        elif linked:
-            # A link opens nothing here, and must not ride along in this page's address.
-            del st.query_params["link"]
-            st.rerun()
-        elif refusal:
-            show_sign_in(refusal)
-        else:
-            st.set_page_config(page_title=f"{current.title} · Greenroom")
-            show_done()
-            current.run()
+        try:
+            _run_page()
+        except StoreError as error:
+            # With a way to draw it again, since a reload would forget a change that is held unsaved.
+            show_uncaught(error)
     show_done()
+
+
+def _run_page() -> None:
+    refusal = _refusal()
+    emulator = st.Page(ROOT / "pages" / f"{EMULATOR}.py", title="Chat", url_path=EMULATOR, visibility="hidden")
+    linked = "link" in st.query_params
+    # Along the top, so that the graph has the whole width and every page is one click away.
+    current = st.navigation([*map(page, _ICONS), emulator], position="hidden" if refusal or linked else "top")
+    if current.url_path == EMULATOR:
+        current.run()
+    elif linked:
+        # A link opens nothing here, and must not ride along in this page's address.
+        del st.query_params["link"]
+        st.rerun()
+    elif refusal:
+        show_sign_in(refusal)
+    else:
+        st.set_page_config(page_title=f"{current.title} · Greenroom")
+        show_done()
+        current.run()
 
 
 def _refusal() -> UnauthenticatedError | None:
