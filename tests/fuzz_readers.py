@@ -1,105 +1,257 @@
 """Fuzzes the readers of users' files, in turn or by name. Anything but a GreenroomError, or a hang, is a fault.
 
-    uv run --with atheris python -m tests.fuzz_readers [READER ...] [EXPORT ...] -max_total_time=300 -timeout=60
+    uv run --with atheris python -m tests.fuzz_readers [READER ...] [EXPORT ...] -max_total_time=300
 
-An input is a few edits to a good file, since random bytes seldom get past a parser. Real Dify and n8n exports
-make better ones than those here. The first file to fail at each place is kept, and its path is printed.
+An input is a few edits to a good file, since random bytes seldom get past a parser, and a file that loads is then put
+to use. Real Dify and n8n exports make better ones than those here. The first input to fail at each place is kept, and
+its path is printed.
 """
 
+import asyncio
 import gzip
+import hashlib
 import io
 import json
 import shutil
+import signal
 import sys
 import tempfile
+import time
 import traceback
 import zipfile
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import atheris
 
 with atheris.instrument_imports(include=["greenroom"], exclude=["greenroom.store"]):
     from greenroom.access.actors import LOCAL_ADMIN
+    from greenroom.authoring.case_tables import cases_in_table
     from greenroom.errors import GreenroomError
+    from greenroom.evaluation.data import place_data
+    from greenroom.evaluation.editing import add_cases, new_suite
+    from greenroom.evaluation.fitting import require_fit
     from greenroom.evaluation.loading import parse_suite
     from greenroom.formats.documents import parse
+    from greenroom.formats.durations import parse_duration
+    from greenroom.formats.editing import rewrite
     from greenroom.formats.files import decode
+    from greenroom.formats.patterns import compile_pattern
+    from greenroom.formats.schemas import Schema
     from greenroom.formats.tables.files import write_table
+    from greenroom.formats.templates import evaluate, references, render
     from greenroom.importers.exports import import_export
+    from greenroom.library.templates import install_templates, starter_personas, templates
+    from greenroom.live.sources import Sources
     from greenroom.operations.backup import restore_backup, write_backup
-    from greenroom.routing.lint import lint_text
+    from greenroom.operations.cron import Cron
+    from greenroom.playbook.editing import delete_step, rename_step
+    from greenroom.playbook.loading import parse_playbook
+    from greenroom.reports.drawing import standalone
+    from greenroom.routing.coverage import cover_the_rest
+    from greenroom.routing.guarantees import check_guarantees
+    from greenroom.routing.lint import lint
+    from greenroom.routing.simulation import run_saved, simulate
     from greenroom.sandbox.connections.catalog import built_in_texts
     from greenroom.sandbox.connections.loading import parse_connection
+    from greenroom.sandbox.personas.files import belongings, parse_persona, persona_text
+    from greenroom.sandbox.sandboxes import delete_sandbox, fork_sandbox
+    from greenroom.sandbox.tools.calls import call_tool
+    from greenroom.sandbox.transfer.exporting import write_records
     from greenroom.sandbox.transfer.importing import import_table, open_table
+    from greenroom.seeding.asking import Spending
+    from greenroom.seeding.generation import Generation
+    from greenroom.seeding.planning import read_plan
+    from greenroom.seeding.plans import read_quota
     from greenroom.store.engine import Store
-    from tests.support.exports import help_desk, places, two_triggers
+    from tests.support.exports import help_desk, two_triggers
+    from tests.support.mutations import Mutations, spliced
 
-ODD = [None, True, 0, -1, 1.5, 2**63, 10**400, 1e308, "", " ", "0", "²", "1e999", "\0", "\ud83d", "a" * 300, [], {}]
-ODD += [[None], [[]], [{}], {"": None}, "{{", "={{ $json[0].a }}", "{{ 1 // 0 }}", "{{#a.b#}}", "(", "#/", "9" * 5_000]
-ODD += ["9999-12-31T23:59:59-23:59", "0001-01-01T00:00+23:59", "99999999999d", {"$ref": "#"}, {"type": []}]
+HANG_SECONDS = 20
 FOLDER, ROOT = Path(tempfile.mkdtemp(prefix="fuzz-")), Path(__file__).parents[1]
-TICKET = parse_connection(built_in_texts()["jira"]).types["issue"]
-ROWS = [["key", "summary", "labels", "created", "points"], ["A-1", "Hi", "a, b", "31/01/2026 09:30", "1.234,5"]]
-
-
-def edited(data, source):
-    """Values swapped for odd ones or for others of the same file, or taken out."""
-    data = json.loads(json.dumps(data))
-    for _ in range(source.ConsumeIntInRange(1, 4)):
-        if spots := list(places(data)):
-            (owner, key), (other, name) = source.PickValueInList(spots), source.PickValueInList(spots)
-            values = [source.PickValueInList(ODD), other[name], name, source.ConsumeUnicode(4)]
-            owner[key] = json.loads(json.dumps(source.PickValueInList(values)))
-            if not source.ConsumeIntInRange(0, 5) % 5:
-                del owner[key]
-    return data
-
-
-def spliced(data, source):
-    if source.ConsumeIntInRange(0, 3) != 3:
-        return data
-    at = source.ConsumeIntInRange(0, len(data))
-    added = source.ConsumeBytes(source.ConsumeIntInRange(0, 12))
-    return data[:at] + added + data[at + source.ConsumeIntInRange(0, 9) :]
-
-
-def documents(read, *good):
-    def make(source):
-        return "file.json", spliced(json.dumps(edited(source.PickValueInList(list(good)), source)).encode(), source)
-
-    return make, lambda name, data: read(decode(data, name))
+Store(f"sqlite:///{FOLDER / 'empty.db'}").close()
+STORE = Store(f"sqlite:///{FOLDER / 'store.db'}")
+HERE = STORE, LOCAL_ADMIN
+JIRA = parse_connection(built_in_texts()["jira"])
+TICKETS = [
+    ["key", "summary", "labels", "created", "story points", "status", "due", "mine"],
+    ["A-1", "Hi", "a, b", "31/01/2026 09:30", "1.234,5", "in progress", "46023", '{"a": 1}'],
+    ["A-2", "'=1", '["a"]', "Feb 3rd, 2026 9:12 AM", 3, "Done", "2026-02-28", True],
+]
+CASES = [["name", "message", "status", "contains", "visits", "calls"], ["a", "Hi", "handed off", "x\ny", "a, b", "c.d"]]
+NAMES = {"a": {"b": [1, 2.5, "x", None], "c": "Text, here"}, "n": 3, "rows": [{"k": 1}, {"k": "2"}], "none": None}
+TEMPLATES = [
+    "{{ a.b | join(', ') }} {% for row in rows if row.k %}{{ loop.index }}{{ row['k'] | int * n }}{% endfor %}",
+    "{% if none is none and n > 2 %}{{ a.c | replace('e', 'é') | truncate(9) }}{% else %}{{ a | tojson }}{% endif %}",
+    "{{ {'x': rows | map(attribute='k') | list, 'y': (a.b[:2] | sum / n) | round(2), 'z': a.d | default(n % 2)} }}",
+    "rows | selectattr('k', 'in', [1]) | first or a | items | sort | reverse | unique | last ~ a.c | split(',') | max",
+    "-n // 2 + a.c | wordcount - a.c | title | trim | float | abs if a.c is not string else a.b | length",
+]
+SCHEMA = {
+    "$defs": {"n": {"type": ["integer", "null"], "minimum": 0, "multipleOf": 0.5}},
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "type": "object",
+    "required": ["a"],
+    "properties": {
+        "n": {"$ref": "#/$defs/n"},
+        "a": {"properties": {"b": {"prefixItems": [{"const": 1}], "uniqueItems": True}, "c": {"pattern": "^T"}}},
+        "rows": {"items": {"anyOf": [{"$ref": "#"}, {"not": {"enum": [1]}}]}, "maxItems": 1, "format": "date"},
+    },
+}
+PLANS = [
+    ["30 issues for a fintech team, 5 in progress, 2 blocked, priorities skewed toward High", "priority=Low:2"],
+    ["a dozen bugs with 3 comments, half of them done, 25% unassigned, none are epics", "story_points=3:1"],
+]
 
 
 def found(*patterns):
     return [parse(path.read_text()).data for pattern in patterns for path in sorted(ROOT.glob(pattern))]
 
 
-def make_table(source):
-    ending, rows = source.PickValueInList(["csv", "tsv", "json", "jsonl", "xlsx"]), edited(ROWS, source)
-    if ending == "xlsx":
-        with zipfile.ZipFile(io.BytesIO(WORKBOOK)) as good, zipfile.ZipFile(data := io.BytesIO(), "w") as book:
-            for part in good.namelist():
-                book.writestr(part, spliced(good.read(part), source))
-        return "file.xlsx", spliced(data.getvalue(), source)
-    rows = [row for row in rows if isinstance(row, list)]
-    if ending.startswith("json"):
-        records = [json.dumps(dict(zip(map(str, rows[0]), row, strict=False))) for row in rows[1:]]
-        text = f"[{','.join(records)}]" if ending == "json" else "\n".join(records)
-    else:
-        text = "\n".join((";" if ending == "csv" else "\t").join(map(str, row)) for row in rows)
-    return f"file.{ending}", spliced(text.encode(errors="replace"), source)
+def tried(*uses):
+    """A refusal of one use must not hide the rest."""
+    for use in uses:
+        with suppress(GreenroomError):
+            use()
 
 
-def read_table(name, data):
-    import_table(STORE, LOCAL_ADMIN, "main", TICKET, open_table(data, name, TICKET), preview=True)
+def documents(read, *good):
+    mutations = Mutations(*good)
+    return (
+        lambda source: ("file.json", spliced(json.dumps(mutations.make(source)).encode(), source)),
+        lambda name, data: read(decode(data, name)),
+    )
+
+
+def texts(read, *good):
+    """Each of `good` is a list of the texts that `read` takes."""
+    mutations = Mutations(*good)
+
+    def make(source):
+        given = list(source.PickValueInList(mutations.good))
+        for _ in range(source.ConsumeIntInRange(1, 5)):
+            at = source.ConsumeIntInRange(0, len(given) - 1)
+            given[at] = mutations.reworded(given[at], source)
+        return "texts.json", json.dumps([text.encode(errors="replace").decode() for text in given]).encode()
+
+    return make, lambda _, data: read(*json.loads(data))
+
+
+def tables(read, good):
+    mutations, workbook = Mutations(good), write_table(good[0], good[1:], "xlsx")
+
+    def make(source):
+        ending = source.PickValueInList(["csv", "tsv", "json", "jsonl", "xlsx"])
+        if ending == "xlsx":
+            with zipfile.ZipFile(io.BytesIO(workbook)) as old, zipfile.ZipFile(data := io.BytesIO(), "w") as new:
+                for part in old.namelist():
+                    new.writestr(part, spliced(old.read(part), source, 2 if "sheet1" in part else 8))
+            return "file.xlsx", spliced(data.getvalue(), source)
+        rows = [row for row in mutations.make(source) if isinstance(row, list)]
+        if ending.startswith("json"):
+            records = [json.dumps(dict(zip(map(str, rows[0]), row, strict=False))) for row in rows[1:]]
+            text = f"[{','.join(records)}]" if ending == "json" else "\n".join(records)
+        else:
+            text = "\n".join((";" if ending == "csv" else "\t").join(map(str, row)) for row in rows)
+        return f"file.{ending}", spliced(text.encode(errors="replace"), source)
+
+    return make, read
+
+
+def use_playbook(text):
+    playbook = parse_playbook(text)
+    step = list(playbook.nodes)[len(text) % len(playbook.nodes)]
+    lint(playbook)
+    tried(*(lambda use=use: use(playbook) for use in (simulate, run_saved, cover_the_rest, check_guarantees)))
+    tried(
+        [lambda: standalone(playbook), lambda: rename_step(text, step, "x"), lambda: delete_step(text, step)][
+            len(text) % 3
+        ]
+    )
+
+
+def use_yaml(text):
+    if isinstance(data := parse(text).data, dict):
+        rewrite(text, dict(reversed(data.items())) | {"added": [data, "a\nb"]})
+
+
+def use_suite(text):
+    suite = parse_suite(text)
+    for sources in SOURCES:
+        with suppress(GreenroomError):
+            require_fit(suite, sources)
+            break
+    fork_sandbox(*HERE, "main", "fork")
+    try:
+        place_data(*HERE, suite, suite.spec.data, "fork", sources.connections, STORE.now())
+    finally:
+        delete_sandbox(*HERE, "fork")
+
+
+def use_persona(text):
+    belongings(*HERE, parse_persona(persona_text(parse_persona(text))))
+
+
+def use_connection(text):
+    connection = parse_connection(text)
+    if connection.spec.sandbox_mode != "simulated" or not connection.types:
+        return
+    fork_sandbox(*HERE, "main", "fork")
+    try:
+        name = list(connection.types)[len(text) % len(connection.types)]
+        kept = fill(replace(read_plan(connection, name, "", {name: 2}), edge_cases=bool(len(text) % 2)), "fork").keep()
+        for tool in connection.tools.values():
+            record = {"query": "a"} | next(iter(kept.records.get(tool.spec.type, [])), {})
+            call_tool(
+                *HERE, "fork", tool, {name: record[name] for name in tool.arguments["properties"] if name in record}
+            )
+    finally:
+        delete_sandbox(*HERE, "fork")
+
+
+def fill(plan, sandbox):
+    generation = Generation(*HERE, sandbox, replace(plan, seed=1), None, Spending())
+    if plan.total < 50:
+        asyncio.run(generation.fill())
+    return generation
+
+
+def use_plan(description, quota):
+    plan = read_plan(
+        JIRA, "issue", description, None, [read_quota(JIRA, "issue", quota)] if len(quota) % 2 == 0 else []
+    )
+    plan.summary(), plan.warnings(by_model=False), fill(plan, "main").tallies()
+
+
+def use_table(name, data):
+    kind = JIRA.types["issue"]
+    if sample := import_table(*HERE, "main", kind, open_table(data, name, kind), preview=True).sample:
+        write_records(kind, sample, ["csv", "xlsx", "json"][len(data) % 3])
+
+
+def use_template(text):
+    tried(lambda: references(text), lambda: render(text, NAMES), lambda: evaluate(text, NAMES))
+
+
+def use_schema(text):
+    if isinstance(schema := parse(text).data, dict):
+        Schema(schema).problems(NAMES)
+
+
+def use_cron(expression, zone):
+    cron = Cron.checked(expression, zone if len(zone) % 8 == 0 else "Europe/Berlin", STORE.now())
+    return cron.in_words, list(islice(cron.times_after(STORE.now()), 3))
 
 
 def make_backup(source):
-    lines = "\n".join(map(json.dumps, edited(BACKUP, source))).encode()
+    lines = "\n".join(map(json.dumps, BACKUP.make(source))).encode()
     return "file.gz", spliced(gzip.compress(spliced(lines, source)), source)
 
 
-def read_backup(name, data):
+def use_backup(name, data):
     (FOLDER / name).write_bytes(data)
     store = Store(f"sqlite:///{shutil.copy(FOLDER / 'empty.db', FOLDER / 'restored.db')}")
     try:
@@ -108,39 +260,84 @@ def read_backup(name, data):
         store.close()
 
 
-Store(f"sqlite:///{FOLDER / 'empty.db'}").close()
-STORE, WORKBOOK = Store(f"sqlite:///{FOLDER / 'store.db'}"), write_table(ROWS[0], ROWS[1:], "xlsx")
-import_table(STORE, LOCAL_ADMIN, "main", TICKET, open_table(b"key,summary\nA-2,Hi", "good.csv", TICKET))
-write_backup(STORE, LOCAL_ADMIN, FOLDER / "good.gz")
-BACKUP = list(map(json.loads, gzip.decompress((FOLDER / "good.gz").read_bytes()).splitlines()))
-FLAGS = [each for each in sys.argv[1:] if each.startswith("-")]
+import_table(*HERE, "main", JIRA.types["issue"], open_table(b"key,summary\nA-3,Hi", "good.csv", JIRA.types["issue"]))
+write_backup(*HERE, FOLDER / "good.gz")
+BACKUP = Mutations(list(map(json.loads, gzip.decompress((FOLDER / "good.gz").read_bytes()).splitlines())))
+install_templates(*HERE)
+SOURCES = [Sources.gather(*HERE, playbook) for playbook in templates().values()]
 EXPORTS = [parse(Path(each).read_text()).data for each in sys.argv[1:] if each.endswith((".json", ".yml"))]
 READERS = {
-    "export": documents(lambda text: import_export(text, "file"), help_desk(), two_triggers(), *EXPORTS),
-    "playbook": documents(lint_text, *found("tests/conformance/*.yaml", "src/*/templates/refund*/playbook.yaml")),
-    "suite": documents(parse_suite, *found("src/*/templates/*/suite.yaml")),
-    "connection": documents(parse_connection, *found("src/*/sandbox/connections/built_in/[ceks][!l]*.yaml")),
-    "table": (make_table, read_table),
-    "backup": (make_backup, read_backup),
+    "export": documents(
+        lambda text: lint(parse_playbook(import_export(text, "file").text)), help_desk(), two_triggers(), *EXPORTS
+    ),
+    "playbook": documents(use_playbook, *found("tests/conformance/*.yaml", "src/*/templates/*/playbook.yaml")),
+    "yaml": texts(
+        use_yaml, ["a: &x {b: [1, '2'], ? c : \"\\u00e9\"}  # d\ne:\n  <<: *x\n  f: |+\n    g\n\nh:\n- >-\n  i\n-\n"]
+    ),
+    "suite": documents(use_suite, *found("src/*/templates/*/suite.yaml")),
+    "persona": documents(use_persona, *(parse(text).data for text in starter_personas().values())),
+    "connection": documents(use_connection, *(parse(text).data for text in built_in_texts().values())),
+    "table": tables(use_table, TICKETS),
+    "cases": tables(lambda name, data: add_cases(new_suite("s"), cases_in_table(data, name).cases), CASES),
+    "plan": texts(use_plan, *PLANS),
+    "template": texts(use_template, *([text] for text in TEMPLATES)),
+    "schema": documents(use_schema, SCHEMA),
+    "pattern": texts(lambda text: compile_pattern(text).search("é1"), [r"(?i)^(?P<a>\pL+|\d{2,5}?)[^\x00-a]\b.*$"]),
+    "cron": texts(
+        use_cron, ["*/5 6-8,23 L jan-MAR mon#2", "UTC"], ["0 2 29 2 1-5/2", "UTC"], ["@daily 15W ? L5", "UTC"]
+    ),
+    "duration": texts(parse_duration, ["1.5 hours"], ["9999w"]),
+    "backup": (make_backup, use_backup),
 }
 CHOSEN = [name for name in sys.argv[1:] if name in READERS] or list(READERS)
+RUN, TAKEN, SPENT = Counter(), Counter(), dict.fromkeys(CHOSEN, 0.0)
+
+
+class Hang(BaseException):
+    pass
+
+
+def hang(*_):
+    raise Hang
 
 
 def one_input(data):
-    source = atheris.FuzzedDataProvider(data)
-    make, read = READERS[source.PickValueInList(CHOSEN)]
+    # Inputs are often short, and a provider that has run out always makes the first choice. It reads from the end.
+    source = atheris.FuzzedDataProvider(hashlib.shake_128(data).digest(96) + data)
+    make, read = READERS[reader := source.PickValueInList(CHOSEN)]
+    # Each reader gets the same time, or the slowest would take it all.
+    if SPENT[reader] > min(SPENT.values()) + 0.5:
+        return
+    began = time.process_time()
     name, file = make(source)
+    RUN[reader] += 1
+    signal.setitimer(signal.ITIMER_VIRTUAL, HANG_SECONDS)
     try:
         read(name, file)
+        TAKEN[reader] += 1
     except GreenroomError:
         pass
-    except Exception as error:
+    except (Exception, Hang) as error:
         place = [each for each in traceback.extract_tb(error.__traceback__) if "/greenroom/" in each.filename][-1]
-        kept = FOLDER / f"{type(error).__name__}-{Path(place.filename).stem}-{place.lineno}-{name}"
+        kept = FOLDER / f"{reader}-{type(error).__name__}-{Path(place.filename).stem}-{place.lineno}-{name}"
         if not kept.exists():
             kept.write_bytes(file)
-            print(f"Fault: {kept}: {str(error)[:200]}", flush=True)
+            kept.with_suffix(".txt").write_text(traceback.format_exc(), errors="replace")
+            print(f"Fault: {kept}: {str(error)[:200]!a}", flush=True)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        SPENT[reader] += time.process_time() - began
+    # libFuzzer ends the process with no word to Python, so the counts are told along the way.
+    if RUN.total() % 500 == 0:
+        print("Taken of run:", ", ".join(f"{each} {TAKEN[each]}/{RUN[each]}" for each in CHOSEN), flush=True)
 
 
-atheris.Setup([sys.argv[0], *FLAGS, "-max_len=96", "-len_control=0", f"-artifact_prefix={FOLDER}/"], one_input)
+signal.signal(signal.SIGVTALRM, hang)
+FLAGS = [
+    "-max_len=96",
+    "-len_control=0",
+    f"-artifact_prefix={FOLDER}/",
+    *(f for f in sys.argv[1:] if f.startswith("-")),
+]
+atheris.Setup([sys.argv[0], *FLAGS], one_input)
 atheris.Fuzz()
