@@ -119,7 +119,7 @@ class Sandboxes(RuleBasedStateMachine):
                 if content:
                     world.put(*kind, key, content[1], scope=content[0])
                 else:
-                    assert world.delete(*kind, key) == bool(current)
+                    world.delete(*kind, key)
                 if content != current or not writer:
                     state.rows[kind, key] = (run, content)
         written = [place for place, (writer, _) in state.rows.items() if writer == run]

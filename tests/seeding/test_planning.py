@@ -37,6 +37,8 @@ def planned(description, type_id="jira.issue"):
             1200,
             {"status = Blocked": 120, "status = Done": 1080},
         ),
+        ("12 bugs with comments", 12, {"type = Bug": 12}),
+        ("10 issues, 5 blocked with comments", 10, {"status = Blocked": 5}),
         ("10 bugs and 5 stories", 15, {"type = Bug": 10, "type = Story": 5}),
         ("25 issues, half bugs, half tasks", 25, {"type = Bug": 13, "type = Task": 12}),
         ("12 issues, 3 high-priority bugs, no epics", 12, {"priority = High and type = Bug": 3, "type = Epic": 0}),

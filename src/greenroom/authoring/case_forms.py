@@ -34,9 +34,9 @@ _COLUMNS = {
     "calls": ("tool", "args", "decision", "outcome", "count"),
 }
 _PAIRS = ("where", "fields", "args")
-SHOWN = (*_EXPECTED, *_PHRASES, *_COLUMNS, "path", "gates")
+_SHOWN = (*_EXPECTED, *_PHRASES, *_COLUMNS, "path", "gates")
 """The expectations that the form has a place for."""
-SHOWN_IN_TURNS = ("status", "contains")
+_SHOWN_IN_TURNS = ("status", "contains")
 
 
 def form_of(case: Case) -> Form:
@@ -55,6 +55,16 @@ def form_of(case: Case) -> Form:
         for stub in stubs
     ]
     return form | {key: [row | {ORIGIN: str(n)} for n, row in enumerate(rows)] for key, rows in tables.items()}
+
+
+def not_shown(case: Case, written: CaseData) -> list[str]:
+    """In words, the expectations that the form has no place for."""
+    kept = [key for key in written.get("expect", {}) if key not in _SHOWN]
+    for number, turn in enumerate(case.turns, 1):
+        own = ["status"] if len(turn.expect.status) > 1 else []
+        own += sorted(turn.expect.model_fields_set.difference(_SHOWN_IN_TURNS))
+        kept += (f"{key} in turn {number}" for key in own)
+    return [words.replace("_", " ") for words in kept]
 
 
 def case_of(form: Form, case: Case, written: CaseData) -> CaseData:
@@ -149,7 +159,7 @@ def _turn(row: Row, was: Row, entry: Any) -> Any:
     if (phrases := row.get("contains", "")) != was.get("contains", ""):
         kept = {each["text"]: each for each in listed(expect.get("contains", [])) if isinstance(each, dict)}
         expect["contains"] = [kept.get(text, text) for text in map(str.strip, phrases.split(";")) if text]
-    turn["expect"] = {key: value for key, value in expect.items() if value or key not in SHOWN_IN_TURNS}
+    turn["expect"] = {key: value for key, value in expect.items() if value or key not in _SHOWN_IN_TURNS}
     if not turn["expect"]:
         del turn["expect"]
     return turn["say"] if list(turn) == ["say"] else turn

@@ -190,7 +190,7 @@ def prune(
     pruned = pruning.prune(*open_store(), age)
     parts = [
         counted(pruned.runs, "run"),
-        counted(pruned.sandboxes, "sandbox", "sandboxes"),
+        counted(pruned.sandboxes, "sandbox"),
         counted(pruned.snapshots, "automatic snapshot"),
         counted(pruned.versions, "stored version"),
     ]

@@ -1,12 +1,25 @@
 """Small pieces of English that messages and pages share."""
 
+import re
 from collections.abc import Container, Iterable
+from datetime import datetime
 from itertools import chain, count
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """`1 route`, `1,200 routes`"""
-    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+def plural(noun: str) -> str:
+    if re.search(r"[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    return {"person": "people"}.get(noun) or noun + ("es" if re.search(r"(ss|us|x|ch|sh)$", noun) else "s")
+
+
+def counted(number: int, noun: str, many: str | None = None) -> str:
+    """`1 route`, `1,200 routes`. `many` is for a plural that no rule gives."""
+    return f"{number:,} {noun if number == 1 else many or plural(noun)}"
+
+
+def when(moment: datetime) -> str:
+    """A time that the store gave, as pages show it."""
+    return f"{moment:%d %b %Y, %H:%M} UTC"
 
 
 def ordinal(number: int) -> str:

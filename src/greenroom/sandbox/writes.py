@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, delete, update
 from greenroom.access.actors import Actor
 from greenroom.formats.values import same_json
 from greenroom.sandbox.queries import Condition
-from greenroom.sandbox.records import Reader, Record
+from greenroom.sandbox.records import Reader
 from greenroom.sandbox.sandboxes import Sandbox, advance, find_sandbox, joining
 from greenroom.sandbox.versions import (
     BATCH,
@@ -67,10 +67,9 @@ class Writer(Reader):
         self._increases: Counter[tuple[str, str]] = Counter()
         self._counters: dict[str, int] = {}
 
-    def put(self, connection: str, type: str, key: str, fields: Fields, scope: str | None = None) -> Record:
+    def put(self, connection: str, type: str, key: str, fields: Fields, scope: str | None = None) -> None:
         """Add a record or replace it whole."""
         self.put_many(connection, type, [(key, scope, fields)])
-        return self.get_many(connection, type, [key])[key]
 
     def put_many(self, connection: str, type: str, rows: Iterable[tuple[str, str | None, Fields]]) -> Written:
         """Put any number of (key, scope, fields), a batch at a time."""
@@ -92,14 +91,13 @@ class Writer(Reader):
             self._write(list(contents.values()), current)
         return Written(added, modified, unchanged)
 
-    def delete(self, connection: str, type: str, key: str) -> bool:
-        """Whether the record was there. Either way the key counts as deleted, which hides a real service's record."""
+    def delete(self, connection: str, type: str, key: str) -> None:
+        """The key counts as deleted even if no record had it, which hides a real service's record."""
         content = content_of(kind_of(connection, type), key, None, None)
         current = look_up(self.db, self.layers, [content.slot])
         before = current[content.slot].content if current else content
         if before.fields is not None or before.version == 0:
             self._write([content], current)
-        return before.fields is not None
 
     def put_back(self, contents: Iterable[Content]) -> None:
         """Make earlier rows current again, as the versions that they were."""

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from greenroom.formats.values import read_field, same_json
+from greenroom.formats.words import plural as plural
 
 _FEW = 20
 """Whole numbers in a range this small are treated as a list of choices."""
@@ -120,9 +121,3 @@ def has(held: Any, value: Any) -> bool:
 def squashed(text: str) -> str:
     """`In Progress`, `in-progress` and `IN_PROGRESS` are the same."""
     return "".join(filter(str.isalnum, text.casefold()))
-
-
-def plural(noun: str) -> str:
-    if re.search(r"[^aeiou]y$", noun):
-        return f"{noun[:-1]}ies"
-    return {"person": "people"}.get(noun) or noun + ("es" if re.search(r"(ss|us|x|ch|sh)$", noun) else "s")

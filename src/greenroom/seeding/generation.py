@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from greenroom.access.actors import Actor
 from greenroom.errors import GreenroomError
-from greenroom.formats.words import counted, joined
+from greenroom.formats.words import counted, joined, plural
 from greenroom.llm.calls import ModelError
 from greenroom.llm.client import ModelClient
 from greenroom.llm.prices import dollars
@@ -21,7 +21,6 @@ from greenroom.sandbox.writes import writing
 from greenroom.seeding.asking import Asker, Spending, brief
 from greenroom.seeding.drafts import Draft, Drafts
 from greenroom.seeding.fakes import Fakes
-from greenroom.seeding.fields import plural
 from greenroom.seeding.links import in_order, look_up
 from greenroom.seeding.plans import Plan
 from greenroom.store.engine import Store
@@ -110,7 +109,7 @@ class Generation:
 
     def shortfall(self) -> str:
         short = [
-            f"{tally.got:,} of {counted(tally.asked, tally.type, plural(tally.type))}"
+            f"{tally.got:,} of {counted(tally.asked, tally.type)}"
             for tally in self.tallies()
             if tally.quota is None and tally.got < tally.asked
         ]

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from greenroom.errors import GreenroomError
+from greenroom.formats.words import plural
 from greenroom.sandbox.connections.record_types import Record, RecordType, keys_in
 from greenroom.sandbox.queries import Query
 from greenroom.sandbox.records import Reader
-from greenroom.seeding.fields import plural
 from greenroom.seeding.plans import Part, Plan, type_fields
 from greenroom.seeding.quotas import Slot
 

@@ -8,10 +8,9 @@ from typing import Any
 
 from greenroom.errors import GreenroomError
 from greenroom.formats.values import as_text
-from greenroom.formats.words import counted
+from greenroom.formats.words import counted, plural
 from greenroom.sandbox.connections.loading import Connection
 from greenroom.seeding.asking import Asker
-from greenroom.seeding.fields import plural
 from greenroom.seeding.plans import MAX_DESCRIPTION, Part, Plan, quota_fields, read_condition
 from greenroom.seeding.quotas import Quota
 from greenroom.seeding.reading import Statement, read
@@ -161,7 +160,7 @@ def _with_guess(plan: Plan, guess: Mapping[str, Any]) -> Plan:
         or any(one.values == quota.values for one in part.quotas)
     ):
         return plan
-    note = f"The model read “{words}” as {counted(count, part.type, plural(part.type))} with {quota}."
+    note = f"The model read “{words}” as {counted(count, part.type)} with {quota}."
     changed = replace(
         plan,
         parts=tuple(replace(one, quotas=(*one.quotas, quota)) if one is part else one for one in plan.parts),

@@ -10,10 +10,10 @@ from typing import Any
 from greenroom.errors import GreenroomError, suggest
 from greenroom.formats.schemas import Schema
 from greenroom.formats.values import MISSING, as_text, find_json
-from greenroom.formats.words import counted, joined, shortened
+from greenroom.formats.words import counted, joined, plural, shortened
 from greenroom.sandbox.connections.loading import Connection
 from greenroom.sandbox.connections.record_types import RecordType
-from greenroom.seeding.fields import Field, fields_of, plural, squashed
+from greenroom.seeding.fields import Field, fields_of, squashed
 from greenroom.seeding.phrases import trade_of, trades
 from greenroom.seeding.quotas import Quota, Slot, assign, condition
 
@@ -71,7 +71,7 @@ class Plan:
     def summary(self, counts: Mapping[str, int] | None = None) -> str:
         """`30 issues for a fintech team`"""
         counts = {part.type: part.count for part in self.parts} if counts is None else counts
-        what = joined(counted(count, name, plural(name)) for name, count in counts.items() if count)
+        what = joined(counted(count, name) for name, count in counts.items() if count)
         follows = re.match(r"(for|in|at|about|from|of|with|on) ", self.about)
         return shortened(f"{what}{' ' if follows else ', '}{self.about}" if self.about else what, 80)
 

@@ -8,7 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from greenroom.seeding.fields import Field, plural, squashed
+from greenroom.formats.words import plural
+from greenroom.seeding.fields import Field, squashed
 
 _TOKEN = re.compile(
     r"""  "[^"]+" | “[^”]+” | [\w.+-]+@[\w-]+(?:\.[\w-]+)+ | [A-Z][A-Z0-9]*-\d+
@@ -254,6 +255,9 @@ class _Reader:
             found = self.condition(at, statement.type, negated, hint)
             # "Companies" is also a contact's field, but before any value it names the type.
             if noun and not typed and not (found and statement.values):
+                # In "12 bugs with comments" the values are not a comment's, so it starts something else.
+                if not statement.values.keys() <= self.types[noun[0]].keys():
+                    break
                 statement.type, typed = noun[0], True
                 at = end = noun[1]
             elif found and found.name not in statement.values and not statement.negated:

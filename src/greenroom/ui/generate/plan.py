@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import streamlit as st
 
+from greenroom.formats.words import plural
 from greenroom.sandbox.connections.record_types import RecordType
-from greenroom.seeding.fields import plural
 from greenroom.seeding.plans import Part, Plan, offered_conditions, read_conditions
 from greenroom.seeding.quotas import Quota, condition
 from greenroom.ui.generate.form import Form, Rows

@@ -5,10 +5,11 @@ import streamlit as st
 from greenroom.access.actors import ROLES, World
 from greenroom.access.keys import MOST_PER_MINUTE, PER_MINUTE, Key, create_key, list_keys, revoke_key
 from greenroom.formats.names import SHORT_NAME
+from greenroom.formats.words import when
 from greenroom.ui import session
 from greenroom.ui.messages import reported
 from greenroom.ui.paging import paged
-from greenroom.ui.settings.rows import ROWS_A_PAGE, confirm, row, show_once, when
+from greenroom.ui.settings.rows import ROWS_A_PAGE, confirm, row, show_once
 from greenroom.ui.statuses import badge
 
 _WORLDS: dict[World, str] = {

@@ -6,7 +6,7 @@ import streamlit as st
 
 from greenroom.access.links import MOST_DAYS, MOST_MESSAGES, Link, Terms, list_links, revoke_link
 from greenroom.formats.names import SHORT_NAME
-from greenroom.formats.words import counted
+from greenroom.formats.words import counted, when
 from greenroom.library.files import file_names
 from greenroom.library.versions import list_versions
 from greenroom.live.channels import CHANNELS
@@ -18,7 +18,7 @@ from greenroom.ui import session, sign_in
 from greenroom.ui.messages import reported
 from greenroom.ui.navigation import EMULATOR
 from greenroom.ui.paging import paged
-from greenroom.ui.settings.rows import ROWS_A_PAGE, confirm, row, show_once, when
+from greenroom.ui.settings.rows import ROWS_A_PAGE, confirm, row, show_once
 from greenroom.ui.statuses import badge
 
 

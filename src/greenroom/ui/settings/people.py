@@ -4,10 +4,11 @@ import streamlit as st
 
 from greenroom.access.actors import ROLES
 from greenroom.access.members import Member, list_members, remove_member, save_member
+from greenroom.formats.words import when
 from greenroom.ui import session, sign_in
 from greenroom.ui.messages import done, reported
 from greenroom.ui.paging import paged
-from greenroom.ui.settings.rows import ROWS_A_PAGE, confirm, row, when
+from greenroom.ui.settings.rows import ROWS_A_PAGE, confirm, row
 
 _MEANINGS = [
     "Reads everything, and simulates.",

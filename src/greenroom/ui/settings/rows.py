@@ -1,7 +1,6 @@
 """What the lists of people, keys, links and grants share."""
 
 from collections.abc import Callable
-from datetime import datetime
 from typing import TypeVar
 
 import streamlit as st
@@ -23,10 +22,6 @@ def row(title: str, marks: str, details: str) -> DeltaGenerator:
     entry = st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False)
     entry.markdown(f"**{plain(title)}** &nbsp;{marks}  \n:small[:gray[{plain(details)}]]", width="stretch")
     return entry
-
-
-def when(moment: datetime) -> str:
-    return f"{moment:%d %b %Y, %H:%M} UTC"
 
 
 @st.dialog("Are you sure?")

@@ -7,7 +7,7 @@ from typing import Any, get_args
 import pandas as pd
 import streamlit as st
 
-from greenroom.authoring.case_forms import BLANK, ORIGIN, SHOWN, SHOWN_IN_TURNS, TURN_KINDS, Form, Row, case_of, form_of
+from greenroom.authoring.case_forms import BLANK, ORIGIN, TURN_KINDS, Form, Row, case_of, form_of, not_shown
 from greenroom.errors import GreenroomError
 from greenroom.evaluation.editing import CaseData, add_cases, put_case
 from greenroom.evaluation.expectations import Ending
@@ -63,13 +63,7 @@ def form_dialog(seen: StoredSuite, sources: Sources, index: int | None, written:
             form["rubric"] = [line.strip() for line in lines.splitlines() if line.strip()]
     with start:
         _start(form, suite, sources)
-    kept = [key.replace("_", " ") for key in written.get("expect", {}) if key not in SHOWN]
-    for number, turn in enumerate(case.turns, 1):
-        own = sorted(turn.expect.model_fields_set.difference(SHOWN_IN_TURNS))
-        kept += [
-            f"{key.replace('_', ' ')} in turn {number}" for key in ["status"] * (len(turn.expect.status) > 1) + own
-        ]
-    if kept:
+    if kept := not_shown(case, written):
         st.caption(f"Also checked, and kept as the YAML has it: {joined(kept)}.")
     if saving:
         with faults, reported():
@@ -77,7 +71,8 @@ def form_dialog(seen: StoredSuite, sources: Sources, index: int | None, written:
             if data["name"] != case.name and any(other.name == data["name"] for other in suite.cases):
                 raise GreenroomError(f"Another case is called '{data['name']}'. Choose another name.")
             text = add_cases(seen.text, [data]) if index is None else put_case(seen.text, index, data)
-            save(seen.playbook, text, seen, f"Saved “{data['name']}”.")
+            # After an edit, a toast would come up under the pointer and stay there, over "Run the suite".
+            save(seen.playbook, text, seen, f"Added “{data['name']}”." if index is None else None)
 
 
 def _conversation(form: Form, case: Case) -> None:
