@@ -6,22 +6,21 @@ The retries are made here and not by the package, because each one must be budge
 import asyncio
 import random
 import re
-import ssl
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
-from functools import cache
 from typing import Any
-from urllib.parse import urlsplit
 
+import aiohttp
 import httpx2
 import openai
 
 from greenroom.formats.words import shortened
 from greenroom.llm.budgets import Budget, most_usage
 from greenroom.llm.calls import RETRIES, Attempt, AttemptResult, ModelError, Reply, Request
+from greenroom.llm.connections import client_for
 from greenroom.llm.dialects import Dialect
 from greenroom.llm.replies import BadReplyError, ReplyReader, account_of, is_out_of_credit
 from greenroom.llm.setup import Endpoint, ModelSetup
@@ -30,10 +29,8 @@ _LONGEST_WAIT = 60.0
 _CLOSING_SECONDS = 1
 """How long a stream is read after its last event, so that its connection can serve again."""
 _Stream = openai.AsyncStream[object]
-_FAULTS = (openai.OpenAIError, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError, BadReplyError)
+_FAULTS = (openai.OpenAIError, httpx2.HTTPError, httpx2.InvalidURL, aiohttp.ClientError, TimeoutError, BadReplyError)
 _CUT_OFF = "The model's reasoning used up the limit on its reply, so it was asked again with more room."
-
-_idle: dict[tuple[asyncio.AbstractEventLoop, Endpoint], list[openai.AsyncOpenAI]] = {}
 
 
 @dataclass(frozen=True)
@@ -117,8 +114,7 @@ class ModelClient:
         endpoint = self.setup.require_endpoint()
         try:
             async with asyncio.timeout(self.silence):
-                with _connection(endpoint) as client:
-                    listed = await client.get("/models", cast_to=object, options=_options(endpoint, None))
+                listed = await client_for(endpoint).get("/models", cast_to=object, options=_options(endpoint, None))
         except (*_FAULTS, ValueError) as error:
             raise ModelError(_failure(error, endpoint, self.silence).sentence) from None
         match listed:
@@ -133,22 +129,21 @@ class ModelClient:
         options, whole = _options(endpoint, self.silence if "stream" in body else None), False
         try:
             async with asyncio.timeout(self.deadline) as limit:
-                with _connection(endpoint) as client:
-                    # The package's typed models cost more than all the rest of a call, and accept any shape unchecked.
-                    stream = await client.post(
-                        f"{endpoint.address}/chat/completions",
-                        cast_to=object,
-                        body=body,
-                        options=options,
-                        stream=True,
-                        stream_cls=_Stream,
-                    )
-                    async with stream:
-                        await reader.read(rest := stream.response.aiter_bytes())
-                        whole = True
-                        limit.reschedule(asyncio.get_running_loop().time() + _CLOSING_SECONDS)
-                        async for _ in rest:
-                            pass
+                # The package's typed models cost more than all the rest of a call, and accept any shape unchecked.
+                stream = await client_for(endpoint).post(
+                    f"{endpoint.address}/chat/completions",
+                    cast_to=object,
+                    body=body,
+                    options=options,
+                    stream=True,
+                    stream_cls=_Stream,
+                )
+                async with stream:
+                    await reader.read(rest := stream.response.aiter_bytes())
+                    whole = True
+                    limit.reschedule(asyncio.get_running_loop().time() + _CLOSING_SECONDS)
+                    async for _ in rest:
+                        pass
         except _FAULTS as error:
             return None if whole else _failure(error, endpoint, self._waited(error))
         except UnicodeEncodeError:
@@ -157,39 +152,6 @@ class ModelClient:
 
     def _waited(self, error: Exception) -> float:
         return self.deadline if isinstance(error, TimeoutError) else self.silence
-
-
-@contextmanager
-def _connection(endpoint: Endpoint) -> Iterator[openai.AsyncOpenAI]:
-    """A client for one call at a time. One for all would look through all its connections twice in every call."""
-    loop = asyncio.get_running_loop()
-    if (loop, endpoint) not in _idle:
-        for ended in [key for key in _idle if key[0].is_closed()]:
-            del _idle[ended]
-    idle = _idle.setdefault((loop, endpoint), [])
-    client = idle.pop() if idle else _new_client(endpoint)
-    try:
-        yield client
-    finally:
-        idle.append(client)
-
-
-def _new_client(endpoint: Endpoint) -> openai.AsyncOpenAI:
-    # A company's proxy cannot reach this machine.
-    proxied = urlsplit(endpoint.address).hostname not in ("localhost", "127.0.0.1", "::1")
-    return openai.AsyncOpenAI(
-        base_url=endpoint.address,
-        # Given no key, the package would take the environment's, which may be meant for another address.
-        api_key=endpoint.key or "none",
-        default_query=dict(endpoint.query),
-        max_retries=0,
-        http_client=openai.DefaultAsyncHttpxClient(auth=endpoint.login, trust_env=proxied, verify=_trust(proxied)),
-    )
-
-
-@cache
-def _trust(from_environment: bool) -> ssl.SSLContext:
-    return httpx2.create_ssl_context(trust_env=from_environment)
 
 
 def _options(endpoint: Endpoint, silence: float | None) -> openai.RequestOptions:
@@ -221,17 +183,21 @@ def _failure(error: Exception, endpoint: Endpoint, waited: float) -> _Failure:
             wait,
             str(error.body) if status in (400, 422, 500, 501) else "",
         )
-    cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
-    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-        if "CERTIFICATE" in str(cause):
+    # The package reports most faults of a connection as timeouts. What it was given by aiohttp tells them apart.
+    cause: BaseException = error
+    while isinstance(cause, openai.APIConnectionError | httpx2.HTTPError) and cause.__cause__:
+        cause = cause.__cause__
+    match cause:
+        case aiohttp.ClientConnectorCertificateError():
             return _Failure(sentence("has a certificate that this machine does not trust"))
-        return _Failure(sentence("could not be reached. Check the address, and that its server is running"), True)
-    if isinstance(cause, TimeoutError):
-        return _Failure(sentence(f"timed out: its reply was not complete after {waited:g} s"))
-    if isinstance(cause, httpx2.TimeoutException):
-        return _Failure(sentence(f"timed out: it sent nothing for {waited:g} s"), True)
-    if isinstance(cause, httpx2.TransportError):
-        return _Failure(sentence("dropped the connection before its reply was complete"), True)
+        case aiohttp.ClientConnectorError() | aiohttp.ConnectionTimeoutError() | aiohttp.ClientHttpProxyError():
+            return _Failure(sentence("could not be reached. Check the address, and that its server is running"), True)
+        case aiohttp.SocketTimeoutError():
+            return _Failure(sentence(f"timed out: it sent nothing for {waited:g} s"), True)
+        case TimeoutError():
+            return _Failure(sentence(f"timed out: its reply was not complete after {waited:g} s"))
+        case aiohttp.ClientConnectionError() | aiohttp.ClientPayloadError():
+            return _Failure(sentence("dropped the connection before its reply was complete"), True)
     return _Failure(sentence("sent a reply that could not be read"))
 
 

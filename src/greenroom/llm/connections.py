@@ -1,0 +1,46 @@
+"""The `openai` clients of a process: one for each endpoint, kept so that calls share their connections."""
+
+import asyncio
+import math
+from urllib.parse import urlsplit
+
+import httpx2
+import openai
+
+from greenroom.llm.setup import Endpoint
+
+_clients: dict[tuple[asyncio.AbstractEventLoop, Endpoint], tuple[openai.AsyncOpenAI, asyncio.Task[None]]] = {}
+
+
+def client_for(endpoint: Endpoint) -> openai.AsyncOpenAI:
+    """On the loop that will use it."""
+    if (key := (asyncio.get_running_loop(), endpoint)) not in _clients:
+        client = _new_client(endpoint)
+        _clients[key] = client, (keeping := asyncio.create_task(_keep_open(client)))
+        keeping.add_done_callback(lambda _: _clients.pop(key))
+    return _clients[key][0]
+
+
+async def _keep_open(client: openai.AsyncOpenAI) -> None:
+    """Until the loop ends, and cancels its tasks."""
+    async with client:
+        await asyncio.sleep(math.inf)
+
+
+def _new_client(endpoint: Endpoint) -> openai.AsyncOpenAI:
+    # A company's proxy cannot reach this machine.
+    proxied = urlsplit(endpoint.address).hostname not in ("localhost", "127.0.0.1", "::1")
+    return openai.AsyncOpenAI(
+        base_url=endpoint.address,
+        # Given no key, the package would take the environment's, which may be meant for another address.
+        api_key=endpoint.key or "none",
+        default_query=dict(endpoint.query),
+        max_retries=0,
+        # The default transport takes half as much CPU time again, and looks through all its connections in every call.
+        http_client=openai.DefaultAioHttpClient(
+            auth=endpoint.login,
+            trust_env=proxied,
+            verify=httpx2.create_ssl_context(),
+            limits=httpx2.Limits(max_connections=0),
+        ),
+    )
