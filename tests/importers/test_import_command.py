@@ -86,6 +86,12 @@ def test_an_export_that_was_pasted_from_a_chat_or_a_document_says_what_to_take_o
             import_export(pasted, "f")
 
 
+def test_a_node_with_endless_branches_is_refused():
+    mood = {"name": "Mood", "type": "@n8n/n8n-nodes-langchain.sentimentAnalysis"}
+    with pytest.raises(GreenroomError, match="“Mood” has more than the limit of 1,000 branches"):
+        imported({"nodes": [mood | {"parameters": {"options": {"categories": "," * 50_000}}}], "connections": {}})
+
+
 def test_the_export_is_never_overwritten(cli, write):
     export = write(json.dumps(FLOW), "flow.json")
     assert cli("import", export, "-o", export).code == 2

@@ -52,3 +52,10 @@ def test_fan_outs_nest_only_so_deep(write):
     )
     with pytest.raises(greenroom.GreenroomError, match="limit of 10"):
         walk(write, f"{steps}, f11: {{}}")
+
+
+def test_hundreds_of_missing_steps_are_all_told_and_the_first_have_a_suggestion(write):
+    steps = ", ".join(f"step_{number}: {{next: stp_{number}}}" for number in range(300))
+    with pytest.raises(greenroom.GreenroomError) as refused:
+        walk(write, steps)
+    assert ["Did you mean" in each.message for each in refused.value.findings] == [True] * 20 + [False] * 280

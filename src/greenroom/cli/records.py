@@ -8,7 +8,7 @@ import typer
 from greenroom.cli.arguments import JsonFlag, SandboxOption, open_store
 from greenroom.cli.output import print_json, progress, say
 from greenroom.errors import GreenroomError
-from greenroom.formats.files import write_file
+from greenroom.formats.files import read_bytes, write_file
 from greenroom.formats.words import counted
 
 commands = typer.Typer()
@@ -55,11 +55,7 @@ def import_(
         chosen[column] = name.strip() or None
     store, actor = open_store()
     kind = find_connection(store, actor, connection, Path()).type(type)
-    try:
-        with file.open("rb") as opened:
-            table = open_table(opened.read(FILE_BYTES + 1), str(file), kind)
-    except OSError as error:
-        raise GreenroomError(f"Cannot read {file}: {error.strerror}.") from None
+    table = open_table(read_bytes(file, FILE_BYTES), str(file), kind)
     conventions = Conventions(dates, decimals)
     result = import_table(store, actor, sandbox, kind, table, scope=scope, chosen=chosen, conventions=conventions)
     if result.faults:

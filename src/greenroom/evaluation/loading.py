@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from greenroom.errors import GreenroomError
 from greenroom.evaluation.spec import Case, SuiteSpec
 from greenroom.formats.documents import parse
-from greenroom.formats.files import check_size, decode, read_text
+from greenroom.formats.files import check_size, decode, read_bytes, read_text
 from greenroom.formats.findings import FileError, Location
 from greenroom.formats.models import require_keys, validate
 from greenroom.formats.tables.table import FILE_BYTES
@@ -78,11 +78,9 @@ def load_suite(path: str | PathLike[str]) -> Suite:
     spec = parse_spec(text)
     for location, name in named_files(spec):
         try:
-            with (path.parent / name).open("rb") as file:
-                attachments[name] = attachment(name, file.read(FILE_BYTES + 1))
-        except (OSError, ValueError) as error:
-            cause = getattr(error, "strerror", error)
-            raise Suite(spec, text, {}).error({location: f"Cannot read {path.parent / name}: {cause}."}) from None
+            attachments[name] = attachment(name, read_bytes(path.parent / name, FILE_BYTES))
+        except GreenroomError as error:
+            raise Suite(spec, text, {}).error({location: str(error)}) from None
     return parse_suite(text, attachments)
 
 

@@ -17,6 +17,7 @@ from ruamel.yaml.reader import ReaderError
 from greenroom.formats import limits
 from greenroom.formats.files import check_size
 from greenroom.formats.findings import FileError, Finding, Location, Severity
+from greenroom.formats.hints import pasting_hint
 
 _WORDS = {
     spelling: value
@@ -83,20 +84,22 @@ def _syntax_error(error: MarkedYAMLError, text: str) -> FileError:
     mark = error.problem_mark or error.context_mark
     if error.context_mark and mark.index >= len(text.rstrip()):
         mark = error.context_mark
-    near = "\n".join(text.splitlines()[max(mark.line - 1, 0) : mark.line + 1])
     if "\\t" in str(error.problem):
-        remedy = "Indent with spaces, not tabs."
-    elif "\N{NO-BREAK SPACE}" in near:
-        remedy = "There is a no-break space here or just above, as in text copied from a page. Type a plain space."
-    elif re.search(r"^```", near, re.MULTILINE):
-        remedy = "Remove the lines of ``` around the text."
-    elif re.search(r"^\s*//", near, re.MULTILINE):
-        remedy = "A comment starts with #, not //."
+        remedy = "Indent with spaces, not tabs, and leave none after a colon or at the line's end."
+    elif "escape" in str(error.problem):
+        remedy = "Between double quotes a \\ starts an escape. Put single quotes around a path or a pattern."
+    elif hint := pasting_hint(text, mark.line + 1):
+        remedy = hint
     elif "mapping values" in str(error.problem):
         remedy = "Put quotes around text that holds ': ', and check the indentation."
     else:
         remedy = "Check the indentation, brackets and quotes here and just above."
     return FileError.at(mark.line + 1, f"This is not valid YAML: {error.problem}. {remedy}")
+
+
+def scalar_text(parsed: str) -> str:
+    """JSON spells an emoji as two escapes, which the parser leaves unjoined."""
+    return parsed.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _resolve(typed: str) -> Any:
@@ -139,8 +142,7 @@ class _Reader:
             raise FileError.at(line, f"The tag {event.tag} is not supported. Quote text that starts with !.", location)
         self._check_depth(len(location), line)
         if isinstance(event, events.ScalarEvent):
-            # JSON spells an emoji as two escapes, which the parser leaves unjoined.
-            typed = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            typed = scalar_text(event.value)
             node = Node(line, typed if event.style or event.tag else _resolve(typed), typed, characters=len(typed))
         elif isinstance(event, events.SequenceStartEvent):
             node = self._sequence(location, line)
@@ -165,6 +167,9 @@ class _Reader:
             key = self._node(event, location)
             if key.typed is None:
                 raise FileError.at(key.line, "A key must be text. Put quotes around a {{ template }}.", location)
+            # To the parser a no-break space is a letter, so the key would stand on another level, or swallow its value.
+            if "\xa0" in key.typed and not getattr(event, "style", None) and (hint := pasting_hint(key.typed, 1)):
+                raise FileError.at(key.line, hint, location)
             if first := node.children.get(key.typed):
                 message = f"'{key.typed}' is given twice; the first is on line {first.line}. Keep one of them."
                 raise FileError.at(key.line, message, (*location, key.typed))

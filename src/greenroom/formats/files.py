@@ -26,15 +26,25 @@ def decode(data: bytes, name: str, limit: int = limits.FILE_BYTES) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise GreenroomError(f"{name} is not UTF-8 text (line {line}). Save it again as UTF-8.") from None
+        raise GreenroomError(
+            f"{name} is not UTF-8 text (line {line}). Save it again as UTF-8: "
+            "in Excel as CSV UTF-8, and in PowerShell with Out-File -Encoding utf8."
+        ) from None
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        # A name with a NUL in it is a ValueError.
+        raise GreenroomError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+    check_size(len(data), str(path), limit)
+    return data
 
 
 def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
-    try:
-        with path.open("rb") as file:
-            return decode(file.read(limit + 1), str(path), limit)
-    except OSError as error:
-        raise GreenroomError(f"Cannot read {path}: {error.strerror}.") from None
+    return decode(read_bytes(path, limit), str(path), limit)
 
 
 def write_file(path: Path, data: bytes) -> None:

@@ -6,7 +6,7 @@ _CURLY = "“”„‘’"
 _HINTS = {
     r"^[ \t]*```": "Remove the lines of ``` around the text.",
     r"\A\{\\rtf": "This is rich text. Save it again as plain text.",
-    r"^[ \t]*/[/*]": "Remove the comment that starts with /. JSON has none, and YAML's start with #.",
+    r"^[ \t]*/[/*]": "Remove the comment, as JSON has none. In YAML, a comment starts with #.",
     r"^[ -]*\xa0|:\xa0": "There is a no-break space here or just above, as in copied text. Type a plain space.",
     rf"(?:^|[:,\[{{])[ \t]*[{_CURLY}]": 'There are curly quotes here or just above. Type straight ones: ".',
 }

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 from greenroom.errors import GreenroomError, suggest
 from greenroom.formats.documents import Document, Node
 from greenroom.formats.findings import FileError, Finding, Location, spec_path
+from greenroom.formats.hints import pasting_hint
 from greenroom.formats.values import find_json, is_number
 
 T = TypeVar("T")
@@ -140,7 +141,8 @@ def _message(detail: ErrorDetails) -> str:
         return f"{_shown(given)} is not allowed here.{suggest(str(given), options)}"
     if kind in _EXPECTED:
         quoted = kind in ("int_type", "float_type") and isinstance(given, str) and is_number(find_json(given))
-        return f"Expected {_EXPECTED[kind]}, but found {_shown(given)}.{' Remove the quotes.' if quoted else ''}"
+        remedy = "Remove the quotes." if quoted else pasting_hint(given, 1) if isinstance(given, str) else None
+        return f"Expected {_EXPECTED[kind]}, but found {_shown(given)}. {remedy or ''}".rstrip()
     if kind in ("too_short", "string_too_short") and context["min_length"] == 1:
         return "This cannot be empty. Give at least one." if kind == "too_short" else "This cannot be empty."
     if kind == "too_long":

@@ -7,6 +7,8 @@ from typing import Any
 
 from ruamel.yaml import YAML, events
 
+from greenroom.formats.documents import scalar_text
+
 _BLANK = re.compile(r"(?:\s|#.*)*")
 _PROPERTIES = re.compile(r"(?:\s|#.*|[&!][^\s,\[\]{}]*)*")
 _COLON = re.compile(r"\s*:")
@@ -84,7 +86,7 @@ def _span(text: str, stream: Iterator[Any], event: Any, floor: int) -> Span:
     while not isinstance(child := next(stream), events.CollectionEndEvent):
         if not listed:
             name = _span(text, stream, child, child.start_mark.index)
-            key: str | int = getattr(child, "value", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+            key: str | int = scalar_text(getattr(child, "value", ""))
             head, key_end, opened = name.start, name.end, _past(_COLON, text, name.end)
             child = next(stream)
         elif span.flow:

@@ -82,6 +82,8 @@ class Node:
 
         The last takes whatever the others do not, so that no output is left without a route.
         """
+        if len(branches) > limits.STEPS:
+            raise GreenroomError(f"“{self.title}” has more than the limit of {limits.STEPS:,} branches.")
         names = distinct(each.name for each in branches)
         # A label must not look like the id of another route.
         labels = (each.label or name for each, name in zip(branches, names, strict=True))

@@ -12,6 +12,9 @@ from greenroom.playbook.steps import AgentStep, EndStep, FanOutStep
 
 Fault = tuple[Location, str]
 
+_SUGGESTIONS = 20
+"""Each compares a name with every step's, which for hundreds of missing steps would take minutes."""
+
 
 def require_walkable(playbook: Playbook) -> None:
     if errors := structural_errors(playbook):
@@ -25,10 +28,10 @@ def branches_of(playbook: Playbook) -> Branches:
 
 @lru_cache(maxsize=64)
 def structural_errors(playbook: Playbook) -> tuple[Finding, ...]:
+    missing = [(location, target) for location, target in _targets(playbook) if target not in playbook.nodes]
     faults = [
-        (location, f"There is no step '{target}'.{suggest(target, playbook.nodes)}")
-        for location, target in _targets(playbook)
-        if target not in playbook.nodes
+        (location, f"There is no step '{target}'.{suggest(target, playbook.nodes if number < _SUGGESTIONS else ())}")
+        for number, (location, target) in enumerate(missing)
     ]
     findings: list[Finding] = []
     if not faults:
