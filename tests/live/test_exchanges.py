@@ -10,6 +10,7 @@ from greenroom.live.resuming import stop_turn
 from greenroom.live.spans import span_of_turn
 from greenroom.live.what_if import fork_turn
 from tests.support.endpoint import Raw, Say
+from tests.support.pages import open_page, shown
 from tests.support.playbooks import shop
 
 ONE = {"key": "ORD-1"}
@@ -49,6 +50,17 @@ def test_a_later_turn_is_sent_the_calls_and_results_of_the_turns_before(each_liv
     assert live.endpoint.requests[-1]["messages"] == first["messages"]
     chat = span_of_turn(turn.id, turn.conversation, turn.trail.events).children[0].children[0]
     assert [(part["name"], part["arguments"]) for part in chat.content["gen_ai.input.messages"][1]["parts"]] == [GET]
+
+
+def test_the_live_page_shows_the_earlier_call_among_what_the_model_got(live):
+    live.add_orders(900)
+    playbook = shop({"help": HELP})
+    save_file(live.store, live.actor, "playbook", playbook.name, playbook.text)
+    live.start(playbook, LOOK, "Paid.").say()
+    turn = live.say()
+    app = open_page("live", playbook=playbook.name, conversation=turn.conversation.id)
+    app.session_state[f"sent-{turn.id}-help-1"] = True
+    assert 'shop__get_order({"key": "ORD-1"})' in shown(app.run())
 
 
 def test_a_step_sees_only_its_own_calls_and_a_sub_agent_with_an_input_sees_none(live):
