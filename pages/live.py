@@ -51,7 +51,7 @@ if view == "tester":
     show_tester(models, playbook, setup)
     st.stop()
 
-closed = conversation is not None and conversation.origin in ("recorded", "suite")
+closed = conversation is not None and conversation.closed
 writable = actor.can("writer") and not closed and not lacks_model(models.setup, playbook)
 if view == "compare":
     if not (variants := variants_of(playbook)):
@@ -79,7 +79,7 @@ for column, talk in zip(columns, talks, strict=True):
             show_other_openings(talks, writable=writable)
 
 with beside, st.container(height=height, border=False, autoscroll=False, gap="xsmall"):
-    show_unsent()
+    show_unsent(models.setup)
     if conversation:
         show_provenance(conversation, file, writable=writable)
     if not all(talk.turns for talk in talks):

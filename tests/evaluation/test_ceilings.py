@@ -2,10 +2,11 @@
 
 import random
 import threading
+from itertools import takewhile
 
 import pytest
 
-from greenroom.evaluation.previews import preview
+from greenroom.evaluation.previews import Preview, preview
 from greenroom.evaluation.turn_calls import most_calls
 from greenroom.live.sources import Sources
 from greenroom.llm.budgets import UnknownPriceError, most_usage
@@ -83,7 +84,8 @@ def test_the_dearest_way_through_a_playbook_fits_the_previews_maximum(suites):
     def reply(request):
         if len(suites.endpoint.requests) % 3:
             return error(500)
-        more = "tools" in request and sum(message["role"] == "tool" for message in request["messages"]) < 2
+        this_visit = takewhile(lambda message: message["role"] != "user", reversed(request["messages"]))
+        more = "tools" in request and sum(message["role"] == "tool" for message in this_visit) < 2
         return Say("word " * 10, [("shop__list_orders", {})] * more, usage=dearest(request))
 
     suites.endpoint.script(reply)
@@ -125,6 +127,14 @@ def test_the_likely_cost_follows_the_last_run_and_an_unknown_price_is_unknown(su
     assert (unknown.most_cost, unknown.likely_cost, unknown.unpriced) == (None, None, ["other"])
     with pytest.raises(UnknownPriceError, match="'other'"):
         suites.start(cases, judge_model="other", max_cost=1)
+
+
+@pytest.mark.parametrize(
+    ("likely", "most", "suggested"),
+    [(0.015, 1194, 2), (0.001, 30, 1), (3, 9000, 100), (0.015, 0.8, None), (0, 0, None), (None, None, None)],
+)
+def test_the_suggested_ceiling_is_round_ample_and_below_the_maximum(likely, most, suggested):
+    assert Preview(1, 8, 8, 1000, 10, most, likely, []).suggested_ceiling == suggested
 
 
 def test_the_previews_maximum_has_room_for_a_models_reasoning(suites):

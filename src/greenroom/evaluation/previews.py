@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from greenroom.access.actors import Actor
@@ -14,6 +14,7 @@ from greenroom.evaluation.spec import Case
 from greenroom.evaluation.suite_runs import last_alike
 from greenroom.evaluation.turn_calls import FRAMING, USUAL_REPLY, Calls, most_calls, usual_calls
 from greenroom.formats.values import to_json
+from greenroom.live.prompts import REMEMBERED_BYTES
 from greenroom.llm.budgets import UnknownPriceError, most_usage
 from greenroom.llm.calls import RETRIES, Usage
 from greenroom.llm.dialects import Dialect
@@ -26,6 +27,8 @@ _USUAL_GOAL_TURNS = 5
 _BYTES_A_TOKEN = 4
 _ROUNDED_TO = 128
 """So that thousands of cases come down to a few to work out."""
+_HEADROOM = 20
+"""A suggested ceiling is this many times the likely cost, which before a first run is only a guess."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,25 @@ class Preview:
     """In US dollars. None, as is the next, if a price is unknown."""
     likely_cost: float | None
     unpriced: list[str]
+
+    @property
+    def suggested_ceiling(self) -> float | None:
+        """$1, $2, $5, $10…: ample for a run that goes as usual. None if the maximum is no higher, or unknown."""
+        if self.likely_cost is None or not self.most_cost:
+            return None
+        # The last call still has to reserve its most.
+        needed = max(1, _HEADROOM * self.likely_cost + self.most_cost / max(self.most_calls, 1))
+        decade = 10.0 ** math.floor(math.log10(needed))
+        ceiling = next(step * decade for step in (1, 2, 5, 10) if step * decade >= needed)
+        return ceiling if ceiling < self.most_cost else None
+
+    def under(self, ceiling: float | None) -> "Preview":
+        """The user's ceiling may also be the higher one, for tools whose answers are longer than is allowed for."""
+        if ceiling is None:
+            return self
+        if self.likely_cost is None:
+            raise UnknownPriceError(self.unpriced[0])
+        return replace(self, most_cost=ceiling, likely_cost=min(self.likely_cost, ceiling))
 
 
 class _Shape(NamedTuple):
@@ -80,20 +102,16 @@ def preview(store: Store, actor: Actor, setup: ModelSetup, plan: Plan) -> Previe
 
     most = _Sum.of((plan.repeat, pricing.most(cell)) for cell in plan.cells)
     likely = _Sum.of((plan.repeat, likely_in(cell)) for cell in plan.cells)
-    if pricing.unpriced and plan.max_cost is not None:
-        raise UnknownPriceError(min(pricing.unpriced))
-    # The user's own ceiling may also be the higher one, for tools that answer at greater length than is allowed for.
-    ceiling = most.cost if plan.max_cost is None else plan.max_cost
     return Preview(
         cells=len(plan.cells),
         cases=len(plan.cases),
         attempts=plan.attempts,
         most_calls=round(most.calls),
         likely_calls=round(min(likely.calls, most.calls)),
-        most_cost=None if pricing.unpriced else ceiling,
-        likely_cost=None if pricing.unpriced else min(likely.cost, ceiling),
+        most_cost=None if pricing.unpriced else most.cost,
+        likely_cost=None if pricing.unpriced else min(likely.cost, most.cost),
         unpriced=sorted(pricing.unpriced),
-    )
+    ).under(plan.max_cost)
 
 
 def _shape(case: Case, persona: int) -> _Shape:
@@ -130,7 +148,8 @@ class _Pricing:
             transcript = shape.size + (shape.turns - 1) * reply + shape.goal * shape.turns * CUSTOMER_TOKENS
             # A prompt may repeat the message, and the output filter reads again after each wait.
             filtered = [each._replace(times=each.times * (1 + shape.answers * each.filters)) for each in calls]
-            turn = _Sum.of([(_TRIES, self._sum(self._with_room(filtered), 2 * transcript))])
+            remembered = REMEMBERED_BYTES if self._sources.tools and shape.turns + shape.answers > 1 else 0
+            turn = _Sum.of([(_TRIES, self._sum(self._with_room(filtered), 2 * transcript + remembered))])
             turn = _Sum(_within(turn.calls, limits.max_model_calls), _within(turn.cost, limits.max_cost))
             customer = Calls(
                 self._persona, shape.goal * (shape.turns + 1), FRAMING + transcript + reply, CUSTOMER_TOKENS

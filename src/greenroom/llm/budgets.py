@@ -24,6 +24,7 @@ class UnknownPriceError(GreenroomError):
             f"There is a cost ceiling, but the price of '{model}' at this endpoint is not known. "
             "Set it on the Settings page. For a model on your own machine, 0 is a price."
         )
+        self.model = model
 
 
 def most_usage(request: Request) -> Usage:

@@ -1,13 +1,15 @@
 """The dialog that starts a suite. What it could cost is in sight before anything is spent."""
 
 import uuid
+from dataclasses import replace
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from greenroom.evaluation.plans import MAX_CONCURRENCY, MAX_REPEAT, Plan
 from greenroom.evaluation.previews import Preview, preview
 from greenroom.evaluation.stored import read_suite
-from greenroom.formats.words import counted, joined
+from greenroom.formats.words import counted
 from greenroom.library.versions import list_versions
 from greenroom.live.conversations import variants_of
 from greenroom.live.sources import Sources
@@ -19,6 +21,7 @@ from greenroom.ui import session
 from greenroom.ui.evaluation.choices import show_run
 from greenroom.ui.messages import reported
 from greenroom.ui.navigation import page
+from greenroom.ui.settings.prices import ask_price
 from greenroom.ui.text import plain
 
 _KEY = "suite-start-key"
@@ -36,14 +39,20 @@ def run_button(playbook: str, suite: str, key: str, *, disabled: bool = False) -
 def _dialog(playbook: str, suite: str) -> None:
     with reported():
         setup = load_setup(*session.current())
-        plan = _ask(playbook, suite, setup)
+        first_row = st.grid(3, min_column_width=150)
+        plan = _ask(first_row, playbook, suite, setup)
         try:
-            foreseen = preview(*session.current(), setup, plan)
+            uncapped = preview(*session.current(), setup, plan)
         except ModelError as error:
             st.warning(plain(error), icon=":material/warning:")
             st.page_link(page("settings"), label="Open Settings", icon=":material/settings:")
             return
-        _show_preview(foreseen)
+        with first_row:
+            plan = replace(plan, max_cost=_ask_ceiling(uncapped))
+        for model in uncapped.unpriced:
+            ask_price(setup, model)
+        foreseen = uncapped.under(plan.max_cost)
+        _show_preview(foreseen, uncapped)
         if st.button(f"Run {counted(foreseen.attempts, 'conversation')}", icon=":material/play_arrow:", type="primary"):
             with st.spinner("Starting…"):
                 from greenroom.evaluation.starting import start_suite
@@ -54,16 +63,15 @@ def _dialog(playbook: str, suite: str) -> None:
             st.rerun()
 
 
-def _ask(playbook: str, name: str, setup: ModelSetup) -> Plan:
+def _ask(first_row: DeltaGenerator, playbook: str, name: str, setup: ModelSetup) -> Plan:
     store, actor = session.current()
     suite = read_suite(store, actor, playbook, name)
     labels = {0: "The draft"} | {
         each.number: f"Version {each.number}" for each in list_versions(store, actor, playbook)
     }
-    with st.grid(3, min_column_width=150):
+    with first_row:
         version = st.selectbox("Run on", list(labels), format_func=labels.__getitem__)
         repeat = st.number_input("Repeats", 1, MAX_REPEAT, help="Running each case several times finds the flaky ones.")
-        max_cost = st.number_input("Spend at most (US$)", 0.0, value=None, step=0.5, placeholder="No ceiling")
     sources = Sources.named(store, actor, playbook, version or None)
     with st.expander("Compare variants and models, and more", icon=":material/tune:"):
         with st.grid(2):
@@ -84,14 +92,28 @@ def _ask(playbook: str, name: str, setup: ModelSetup) -> Plan:
             concurrency = st.number_input("Cases at once", 1, MAX_CONCURRENCY, Plan.concurrency)
         only = st.multiselect("Only these cases", [case.name for case in suite.cases], placeholder="All")
     chosen = [None if variant == _OWN else variant for variant in variants]
-    return Plan(sources, suite, sandbox, chosen or [None], models or [None], repeat, concurrency, max_cost, only)
+    return Plan(sources, suite, sandbox, chosen or [None], models or [None], repeat, concurrency, None, only)
 
 
-def _show_preview(foreseen: Preview) -> None:
+def _ask_ceiling(uncapped: Preview) -> float | None:
+    """Left empty, it is the suggestion, which follows the repeats and the models."""
+    typed = st.number_input(
+        "Spend at most (US$)",
+        0.0,
+        value=None,
+        step=0.5,
+        key="suite-ceiling",
+        placeholder="Needs a price" if uncapped.unpriced else dollars(uncapped.suggested_ceiling or uncapped.most_cost),
+        disabled=bool(uncapped.unpriced) and st.session_state.get("suite-ceiling") is None,
+    )
+    return uncapped.suggested_ceiling if typed is None else typed
+
+
+def _show_preview(foreseen: Preview, uncapped: Preview) -> None:
     with st.grid(3, min_column_width=120, border=True):
         st.metric("Model calls", f"about {foreseen.likely_calls:,}", help=f"At most {foreseen.most_calls:,}.")
         st.metric("Likely cost", plain(dollars(foreseen.likely_cost)))
-        most = "If every loop, retry and reply ran to its limit. The run never spends more."
-        st.metric("At most", plain(dollars(foreseen.most_cost)), help=most)
-    if foreseen.unpriced:
-        st.caption(plain(f"{joined(foreseen.unpriced)}: no price is known. Set one in Settings; 0 is a price."))
+        most = "The run stops before it would spend more."
+        if not foreseen.unpriced:
+            most += f" With every loop, retry and reply at its limit, it would come to {dollars(uncapped.most_cost)}."
+        st.metric("At most", plain(dollars(foreseen.most_cost)), help=plain(most))

@@ -11,12 +11,13 @@ from greenroom.live.reading import Turn
 from greenroom.live.resuming import answer_card
 from greenroom.live.sending import Sent, checked_text
 from greenroom.llm.budgets import UnknownPriceError
+from greenroom.llm.setup import ModelSetup
 from greenroom.ui import session
 from greenroom.ui.live.talking import Talk, inspect, send
 from greenroom.ui.live.watching import follow
 from greenroom.ui.messages import reported
-from greenroom.ui.navigation import page
 from greenroom.ui.phone import Typed, show_phone
+from greenroom.ui.settings.prices import ask_price
 from greenroom.ui.text import plain
 
 _UNSENT = "live-unsent"
@@ -58,13 +59,15 @@ def show_chat(talk: Talk, talks: Sequence[Talk], *, writable: bool) -> None:
     follow(talk.turns[-1] if talk.turns else None, draw)
 
 
-def show_unsent() -> None:
+def show_unsent(setup: ModelSetup) -> None:
     """Why the last message was refused. Call it after the phones, which take the message back."""
     if unsent := st.session_state.pop(_UNSENT, None):
         _, error = unsent
-        st.error(f"**Not sent.** {plain(error)}", icon=":material/error:")
         if isinstance(error, UnknownPriceError):
-            st.page_link(page("settings"), label="Set the price", icon=":material/payments:")
+            st.error("**Not sent.** A cost ceiling cannot be kept without a price.", icon=":material/error:")
+            ask_price(setup, error.model)
+        else:
+            st.error(f"**Not sent.** {plain(error)}", icon=":material/error:")
 
 
 def show_other_openings(talks: Sequence[Talk], *, writable: bool) -> None:

@@ -20,8 +20,10 @@ def show_no_model() -> None:
     for tab, preset in zip(st.tabs(list(PRESETS)), PRESETS.values(), strict=True):
         with tab:
             show_how(preset)
-    if st.button("Open Settings", type="primary", icon=":material/settings:"):
-        st.switch_page(page("settings"))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if st.button("Open Settings", type="primary", icon=":material/settings:"):
+            st.switch_page(page("settings"))
+        st.page_link(page("runs"), label="See a recorded conversation", icon=":material/videocam:")
     st.caption(
         "Or set `GREENROOM_MODEL`, with `OPENAI_BASE_URL` or `OPENAI_API_KEY`. "
         "Simulate needs no model, and neither does checking pasted text in the Tester."

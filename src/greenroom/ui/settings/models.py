@@ -8,8 +8,11 @@ from greenroom.llm.probing import probe
 from greenroom.llm.setup import OPENAI, ModelSetup, Source, save_choice
 from greenroom.ui import session
 from greenroom.ui.messages import done, reported
+from greenroom.ui.navigation import page
 from greenroom.ui.settings.presets import PRESETS, show_how
 from greenroom.ui.text import plain
+
+_JUST_SAVED = "settings-just-saved"
 
 
 def show_in_use(setup: ModelSetup) -> None:
@@ -23,9 +26,10 @@ def show_in_use(setup: ModelSetup) -> None:
         _fact("Key", "Not sent", "`OPENAI_API_KEY` goes only to OpenAI, or to the address in `OPENAI_BASE_URL`.")
     else:
         _fact("Key", None, "A model on your own machine needs none.")
-    if st.button(
+    pressed = st.button(
         "Test connection", icon=":material/network_check:", disabled=endpoint is None or not session.can("writer")
-    ):
+    )
+    if (st.session_state.pop(_JUST_SAVED, False) and endpoint) or pressed:
         _test(setup)
 
 
@@ -50,6 +54,7 @@ def _test(setup: ModelSetup) -> None:
         st.success(plain(f"{reply.model} answered in {reply.seconds:.1f} s{said}"), icon=":material/check_circle:")
         if reply.usage is None:
             st.caption("This endpoint did not count tokens, so tokens and cost may show as unknown.")
+        st.page_link(page("live"), label="Talk to a playbook", icon=":material/forum:")
     else:
         st.error(plain(found.problem), icon=":material/error:")
     if found.models:
@@ -79,8 +84,9 @@ def show_choice(setup: ModelSetup) -> None:
         )
         if "environment" in (setup.endpoint_source, setup.model_source):
             st.caption("`OPENAI_BASE_URL` and `GREENROOM_MODEL` win over what is saved here.")
-        if st.form_submit_button("Save", type="primary", disabled=not session.can("admin")):
+        if st.form_submit_button("Save and test", type="primary", disabled=not session.can("admin")):
             with reported():
                 save_choice(*session.current(), address or "", model or "")
-                done("Saved. Test the connection to be sure that it works.")
+                done("Saved.")
+                st.session_state[_JUST_SAVED] = True
                 st.rerun()

@@ -1,4 +1,4 @@
-"""The prices at the endpoint in use."""
+"""The prices at the endpoint in use, set in Settings or wherever one turns out to be missing."""
 
 import streamlit as st
 
@@ -21,28 +21,51 @@ def show_prices(setup: ModelSetup) -> None:
         source = "Your price" if own else "List price" if price else "A cost ceiling needs one"
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{plain(model)}**  \n{plain(rates)} &nbsp;:small[:gray[{source}]]")
-            if own and st.button("Remove", key=f"unprice-{model}", size="small", disabled=not session.can("admin")):
-                _save(address, model, None)
+            if own:
+                _button("Remove", address, model, None)
             if price is None:
-                offer_free(address, model)
+                _button("It costs nothing", address, model, Price(0, 0))
     with st.form("price", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = st.selectbox("Model", models, accept_new_options=True, placeholder="Type a name")
-        read = st.number_input("Input, \\$", min_value=0.0, value=None, format="%g", width=90)
-        written = st.number_input("Output, \\$", min_value=0.0, value=None, format="%g", width=90)
-        if st.form_submit_button("Set price", disabled=not session.can("admin")):
-            with reported():
-                if not chosen or read is None or written is None:
-                    raise GreenroomError("Give a model and both prices. 0 is a price.")
-                _save(address, chosen, Price(read, written))
+        st.selectbox("Model", models, accept_new_options=True, placeholder="Type a name", key="price-model")
+        _ask_rates(address, None)
 
 
-def offer_free(address: str, model: str) -> None:
-    locked = not session.can("admin")
-    if st.button("It costs nothing", key=f"free-{model}", size="small", help="Sets its price to 0.", disabled=locked):
-        _save(address, model, Price(0, 0))
+def ask_price(setup: ModelSetup, model: str) -> None:
+    """For a model that has none."""
+    address = setup.require_endpoint().address
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        who = "" if session.can("admin") else " An admin can set it."
+        st.caption(plain(f"The price of “{model}” is not known.{who}"), width="content")
+        _button("It costs nothing", address, model, Price(0, 0))
+        with st.popover("Set the price", type="tertiary", disabled=bool(who)), st.form(f"price-{model}", border=False):
+            st.caption("US dollars for a million tokens")
+            with st.container(horizontal=True, vertical_alignment="bottom"):
+                _ask_rates(address, model)
+
+
+def _button(label: str, address: str, model: str, price: Price | None) -> None:
+    locked, arguments = not session.can("admin"), (address, model, price)
+    st.button(label, key=f"{label} {model}", size="small", on_click=_save, args=arguments, disabled=locked)
+
+
+def _ask_rates(address: str, model: str | None) -> None:
+    """The end of a form. Without a `model`, the form has asked for it."""
+    keys = {label: f"price {label} {model}" for label in ("Input", "Output")}
+
+    def submitted() -> None:
+        chosen, rates = model or st.session_state["price-model"], [st.session_state[key] for key in keys.values()]
+        with reported():
+            if not chosen or None in rates:
+                raise GreenroomError("Give a model and both prices. 0 is a price.")
+            _save(address, chosen, Price(*rates))
+
+    for label, key in keys.items():
+        st.number_input(f"{label}, \\$", min_value=0.0, value=None, format="%g", width=90, key=key)
+    st.form_submit_button("Set price", on_click=submitted, disabled=not session.can("admin"))
 
 
 def _save(address: str, model: str, price: Price | None) -> None:
-    save_price(*session.current(), address, model, price)
-    done(f"Saved the price of {model}." if price else f"Removed your price for {model}.")
-    st.rerun()
+    """A callback, as a rerun would close the dialog that asked."""
+    with reported():
+        save_price(*session.current(), address, model, price)
+        done(f"Saved the price of {model}." if price else f"Removed your price for {model}.")
