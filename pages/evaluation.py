@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from greenroom.ui.dialogs import show_open_dialog
 from greenroom.ui.evaluation.auditing import show_audit
 from greenroom.ui.evaluation.choices import linked_run, pick_run, pick_suite, pick_tested_playbook, runs_of
 from greenroom.ui.evaluation.comparing import show_comparison
@@ -16,13 +17,14 @@ from greenroom.ui.suites.files import new_suite_button
 VIEWS = {"results": "Results", "cases": "Cases", "trends": "Trends", "compare": "Compare", "audit": "Test the tests"}
 
 linked = linked_run()
-top = st.container(horizontal=True, vertical_alignment="center")
+top = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
 with top:
     st.header("Evaluation", anchor=False, width="content")
     playbook, file = pick_tested_playbook()
     suite, stored = pick_suite(playbook) if playbook else (None, False)
 if playbook is None or suite is None:
     show_suite_editor(walkable_draft(file), None)
+    show_open_dialog()
     st.stop()
 
 runs = runs_of(playbook, suite, linked)
@@ -52,3 +54,5 @@ elif view == "audit":
     show_audit(run)
 else:
     show_results(run, stored=stored)
+if "case" not in st.query_params or view == "cases":
+    show_open_dialog()

@@ -45,13 +45,13 @@ def choose_writer() -> ModelClient | None:
     with reported():
         client = usable_client(store, actor)
     if client is None:
-        st.caption("No model is set up, so Faker fills the plan. The quotas are just as exact.")
+        st.caption("No model is set up, so Faker, a library of sample data, writes the text. Counts are still exact.")
         st.page_link(page("settings"), label="Set up a model")
         return None
     st.segmented_control(
         "Written by",
         [False, True],
-        format_func=lambda offline: "Faker, free and instant" if offline else plain(client.setup.model),
+        format_func=lambda offline: "Faker: no model, free and instant" if offline else plain(client.setup.model),
         required=True,
         **form.bound("offline"),
     )

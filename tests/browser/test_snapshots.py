@@ -32,7 +32,7 @@ def test_take_compare_download_restore_and_fork(page, serve, store, actor):
     expect(page.get_by_text("No snapshots yet")).to_be_visible()
     click("Take snapshot")
     name_it("$5 or $9 a_b_c")
-    expect(page.get_by_text("$5 or $9 a_b_c and the sandbox now have the same records.")).to_be_visible()
+    expect(page.get_by_text("Nothing differs from “$5 or $9 a_b_c”.")).to_be_visible()
 
     edit("=1+1")
     page.reload()

@@ -66,6 +66,34 @@ def test_the_preview_comes_before_any_call(desk, endpoint):
     assert endpoint.requests == []
 
 
+def test_a_price_is_set_in_the_preview_which_then_suggests_a_ceiling(desk, store, actor):
+    def dialog(app):
+        # AppTest runs the whole page where a browser runs only the dialog, so it is opened again.
+        return button(app, "Run the suite").click().run()
+
+    app = dialog(open_page("evaluation", playbook="support-triage"))
+    for field in app.number_input:
+        if field.label.startswith(("Input", "Output")):
+            field.set_value(10)
+    button(app, "Set price").click()
+    assert figures(dialog(app))["At most"] == "\\$5\\.00"
+    app.number_input(key="suite-ceiling").set_value(0.25)
+    assert figures(dialog(app))["At most"] == "\\$0\\.25"
+    app.number_input(key="suite-ceiling").set_value(None)
+    next(each for each in app.button if each.label.endswith("conversations")).click()
+    dialog(app)
+    assert list_suite_runs(store, actor)[0].most_cost == 5
+    until(lambda: list_suite_runs(store, actor)[0].status == "finished")
+
+
+def test_results_lead_to_the_cases_form_and_to_a_new_suite(desk, cli):
+    cli("test", "desk", "--suite", "basics")
+    app = open_page("evaluation", playbook="desk", case="idle")
+    button(app, "Edit the case").click().run()
+    assert [field.value for field in app.text_input if field.label == "Name"] == ["idle"]
+    assert button(button(open_page("evaluation", playbook="desk"), "New suite").click().run(), "Create")
+
+
 def test_results_put_the_worst_first_and_a_case_shows_its_evidence(desk, cli, store, actor):
     cli("test", "desk", "--suite", "basics")
     app = open_page("evaluation", playbook="desk")
@@ -75,6 +103,7 @@ def test_results_put_the_worst_first_and_a_case_shows_its_evidence(desk, cli, st
         ":red[1]",
     ]
     assert list(app.dataframe[0].value["Case"]) == ["$5 or $9 :red[x]", "idle", "greets"]
+    assert ["dollars" in why for why in app.dataframe[0].value["Why"]] == [True, False, False]
     assert "Stale" not in shown(app)
 
     failed = open_page("evaluation", playbook="desk", case="$5 or $9 :red[x]")

@@ -32,7 +32,9 @@ def test_two_branches_each_get_a_card_and_end_up_closed(live):
     assert "1 card waiting" in shown(button(app, "Send answer").click().run())
     button(app, "Approve").click().run()
     assert live.wait(turn.id).reply == "It is 12."
-    assert app.subheader[0].value.endswith("Nothing is waiting for you")
+    assert all(words in shown(app.run()) for words in ("Nothing is waiting", "Approved"))
+    assert bubbles(app)[-1] == "It is 12.", "Whoever answers sees what came of it."
+    assert open_page("inbox").subheader[0].value.endswith("Nothing is waiting for you")
     closed = open_page("inbox", view="closed")
     assert all(words in shown(closed) for words in ("Approved", "by local", "Answer: 12"))
     assert bubbles(closed)[-1] == "It is 12."

@@ -200,6 +200,16 @@ def test_two_variants_get_the_same_message_in_forks_of_their_own(finish, endpoin
     forks = {read_conversation(store, actor, in_url(app, side)).setup.sandbox for side in ("left", "right")}
     assert [status_of("ORD-1", sandbox) for sandbox in (*forks, "main")] == ["refunded", "refunded", None]
     assert in_url(reloaded, "sandbox") == "main"
+    assert [each.proto.component_name for each in reloaded.get("bidi_component")].count("greenroom_graph") == 1
+
+
+def test_a_missing_price_is_set_beside_the_phone(finish, endpoint, store, actor):
+    save_file(store, actor, "playbook", "capped", "name: capped\nlimits: {max_cost: 1}\nsteps: {talk: {prompt: Hi}}")
+    endpoint.script("Hello to you")
+    app = type_on_phone(open_page("live", playbook="capped"), "Hello")
+    assert "Not sent." in shown(app)
+    finish(type_on_phone(button(app, "It costs nothing").click().run(), "Hello"))
+    assert bubbles(app) == ["Hello", "Hello to you"]
 
 
 def test_with_no_model_the_page_says_how_and_pasted_text_is_still_checked(finish):

@@ -55,7 +55,7 @@ def test_a_link_opens_a_comparison_of_two_snapshots(changed, store, actor):
 def test_restore_and_undo(changed, store, actor):
     app = open_page("snapshots")
     button(app, "Restore").click().run()
-    assert "start and the sandbox now have the same records." in shown(app)
+    assert "Nothing differs from “start”." in shown(app)
     button(app, "Undo restore").click().run()
     assert table(app)[0][-1] == "Done"
     assert len(list_snapshots(store, actor, "main", automatic=True)) == 3

@@ -15,8 +15,10 @@ EDITOR = f"""
 from greenroom.library.suites import suite_names
 from greenroom.library.templates import templates
 from greenroom.ui import session
+from greenroom.ui.dialogs import show_open_dialog
 from greenroom.ui.suites.editor import show_suite_editor
 show_suite_editor(templates()["{PLAYBOOK}"], next(iter(suite_names(*session.current(), "{PLAYBOOK}")), None))
+show_open_dialog()
 """
 
 

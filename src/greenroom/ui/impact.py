@@ -1,7 +1,10 @@
 """The impact card: what one run did to its sandbox, with Open and Revert."""
 
+from typing import Any
+
 import streamlit as st
 
+from greenroom.formats.values import MISSING, as_text
 from greenroom.formats.words import counted, shortened
 from greenroom.sandbox.diffs import SORTS, Change
 from greenroom.sandbox.impact import Impact, RevertError, Touched, revert_run, run_impact
@@ -33,6 +36,10 @@ def impact_card(run_id: str) -> None:
             st.caption("This run's changes are older than the last prune, so they cannot be shown or reverted.")
 
 
+def field_value(value: Any) -> str:
+    return "empty" if value is MISSING else shortened(as_text(value), 40)
+
+
 def _row(run_id: str, impact: Impact, row: Touched, can_revert: bool) -> None:
     counts = {sort: getattr(row, sort) for sort in SORTS}
     badges = [badge(sort, f"{count:,} {sort}") for sort, count in counts.items() if count]
@@ -42,8 +49,8 @@ def _row(run_id: str, impact: Impact, row: Touched, can_revert: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", wrap=False):
         st.markdown(f"**{plain(row.connection)}** {' '.join(badges)} :small[:gray[{calls}]]", width="stretch")
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", width="content", wrap=False):
-            if impact.sandbox:
-                shown = {"sandbox": impact.sandbox, "view": "activity", "run": run_id, "connection": row.connection}
+            shown = {"sandbox": impact.sandbox or "", "view": "activity", "run": run_id, "connection": row.connection}
+            if impact.sandbox and not shown.items() <= st.query_params.to_dict().items():
                 st.page_link(page("data"), label="Open", icon=":material/open_in_new:", query_params=shown)
             if row.reverted:
                 st.badge("Reverted", icon=":material/undo:", color="gray")
@@ -91,7 +98,8 @@ def _revert_dialog(run_id: str, connection: str | None) -> None:
 def _undoing(change: Change) -> str:
     record = f"{plain(change.connection)} {plain(change.type)} **{plain(change.key)}**"
     if change.change == "modified":
-        return f"{record} gets back its earlier {plain(shortened(', '.join(one.field for one in change.fields), 80))}"
+        earlier = ", ".join(f"{one.field} goes back to {field_value(one.before)}" for one in change.fields)
+        return f"{record}: {plain(shortened(earlier, 160))}"
     return f"{record} {'is removed' if change.change == 'added' else 'comes back'}"
 
 

@@ -1,17 +1,18 @@
 """The Activity tab: every tool call, with the exact response that the agent saw."""
 
-import json
-
 import streamlit as st
 
 from greenroom.formats.values import to_json
 from greenroom.formats.words import shortened
 from greenroom.sandbox.activity import Call, called_tools, count_calls, list_calls
+from greenroom.sandbox.impact import run_impact
 from greenroom.ui import session
 from greenroom.ui.data import choices
 from greenroom.ui.data.grid import show_grid
 from greenroom.ui.impact import impact_card
+from greenroom.ui.live.effects import show_json
 from greenroom.ui.navigation import page
+from greenroom.ui.snapshots.tables import show_changes
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
 
@@ -29,7 +30,7 @@ def show_activity(sandbox: str) -> None:
     store, actor = session.current()
     if not (tools := called_tools(store, actor, sandbox)):
         st.info("No tool has been called in this sandbox yet. Each call that a Live run makes will be listed here.")
-        st.page_link(page("simulate"), label="Rehearse a playbook", icon=":material/play_arrow:")
+        st.page_link(page("live"), label="Talk to a playbook", icon=":material/forum:")
         return
     with st.container(horizontal=True, gap="xsmall"):
         connection = choices.choose("connection", "Every connection", sorted({tool.split(".")[0] for tool in tools}))
@@ -42,6 +43,8 @@ def show_activity(sandbox: str) -> None:
         return
     if run:
         impact_card(run)
+        changes = run_impact(store, actor, run).changes
+        show_changes([change for change in changes if connection in (None, change.connection)], f"run-{run}")
     first = choices.first_row(total)
     calls = list_calls(
         store, actor, sandbox, tool=tool, connection=connection, run_id=run, limit=choices.PAGE, offset=first
@@ -69,7 +72,7 @@ def _show_call(call: Call) -> None:
     st.markdown(f"{badge(*_OUTCOMES[call.outcome])} :small[{plain(facts)}]")
     for title, value in (("Arguments", call.arguments), ("Response", call.response)):
         st.markdown(f"**{title}**")
-        st.code(json.dumps(value, indent=2, ensure_ascii=False), language="json", wrap_lines=True)
+        show_json(value)
     if call.run_id and st.button("Show only this run's calls", icon=":material/filter_alt:"):
         session.put_in_url(run=call.run_id, call=None, page=None)
         st.rerun()

@@ -155,6 +155,7 @@ def _show_history(kind: RecordType, history: Sequence[Version]) -> None:
                         if not same_json(before.get(name, MISSING), after.get(name, MISSING))
                     ],
                     border="horizontal",
+                    alt="What changed",
                 )
             if after:
                 st.expander("The record then", type="compact").json(after)

@@ -16,6 +16,7 @@ from greenroom.evaluation.suite_runs import (
     record_verdict,
 )
 from greenroom.formats.words import shortened
+from greenroom.library.suites import suite_names
 from greenroom.live.reading import Turn, read_turns
 from greenroom.llm.prices import dollars
 from greenroom.sandbox.impact import run_impact
@@ -23,8 +24,9 @@ from greenroom.ui import session
 from greenroom.ui.evaluation.headline import seconds
 from greenroom.ui.messages import done, reported
 from greenroom.ui.navigation import page
-from greenroom.ui.snapshots.tables import changes_table
+from greenroom.ui.snapshots.tables import show_changes
 from greenroom.ui.statuses import LOOKS, badge
+from greenroom.ui.suites.editor import open_case
 from greenroom.ui.text import marked, plain
 
 _QUESTIONS = {
@@ -40,7 +42,6 @@ _NOT_THE_AGENT = {
 _CHECKS = {True: "pass", False: "failed", None: "unknown"}
 _RUBRIC = {"met": ("pass", "Met"), "not_met": ("failed", "Not met"), "unsure": ("unsure", "Unsure")}
 _SPEAKERS = {"agent": "Agent", "customer": "Customer", "situation": "Situation", "outreach": "Outreach"}
-_CHANGES_SHOWN = 200
 
 
 def telling_attempt(case: StoredCase) -> StoredAttempt:
@@ -68,6 +69,8 @@ def _show(run: SuiteRun, case: StoredCase) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             figures = plain(f"{seconds(attempt.seconds)} · cost {dollars(attempt.cost)}")
             st.markdown(f"{badge(result.result)} &nbsp;:gray[{figures}]")
+            if run.suite in suite_names(*session.current(), run.playbook):
+                _offer_mending(run, case, result)
             if turns:
                 link = {"conversation": turns[0].conversation.id, "view": "trail"}
                 st.page_link(page("runs"), label="Open its trail", icon=":material/receipt_long:", query_params=link)
@@ -82,6 +85,18 @@ def _show(run: SuiteRun, case: StoredCase) -> None:
         with right:
             _show_transcript(turns, result.rubric, pruned=bool(attempt.conversation))
         _show_changes(turns, attempt)
+
+
+def _offer_mending(run: SuiteRun, case: StoredCase, result: CaseResult) -> None:
+    """Either the case expects the wrong thing, or the playbook does it."""
+    if st.button("Edit the case", icon=":material/edit:", type="tertiary", disabled=not session.can("writer")):
+        open_case(run.playbook, run.suite, case.name)
+        _close()
+        st.rerun()
+    if result.result != "passed":
+        steps = [check.step for check in result.checks if check.ok is False and check.step]
+        link = {"playbook": run.playbook} | ({"step": steps[0]} if steps else {})
+        st.page_link(page("playbooks"), label="Edit the playbook", icon=":material/account_tree:", query_params=link)
 
 
 def _pick_attempt(case: StoredCase) -> StoredAttempt:
@@ -146,7 +161,7 @@ def _show_checks(group: str, checks: Sequence[Check]) -> None:
         look, turn = LOOKS[_CHECKS[check.ok]], f" :gray[· turn {check.turn}]" if check.turn else ""
         what = f":{look.colour}[{look.icon}] {plain(check.what)}{turn}"
         rows.append({"Check": what, "Expected": plain(check.expected), "Actual": plain(check.actual)})
-    st.table(rows, border="horizontal", hide_index=True)
+    st.table(rows, border="horizontal", hide_index=True, alt="What was expected beside what happened")
     if any(check.ok is None for check in checks):
         st.caption(f"{LOOKS['unknown'].icon} does not count: the case broke off before its end.")
 
@@ -180,8 +195,6 @@ def _show_changes(turns: list[Turn], attempt: StoredAttempt) -> None:
         return
     st.markdown("**Record changes** &nbsp;:gray[In the case's own fork.]")
     if changes := [change for impact in impacts for change in impact.changes]:
-        changes_table(changes[:_CHANGES_SHOWN], f"case-{attempt.id}", st.container(), st.expander("As JSON"))
-        if len(changes) > _CHANGES_SHOWN:
-            st.caption(f"These are the first {_CHANGES_SHOWN} of {len(changes):,}.")
+        show_changes(changes, f"case-{attempt.id}")
     else:
         st.caption("They have been pruned." if any(impact.expired for impact in impacts) else "No record changed.")

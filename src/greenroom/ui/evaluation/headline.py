@@ -11,10 +11,10 @@ from greenroom.library.files import file_names
 from greenroom.live.sources import Sources
 from greenroom.llm.prices import dollars
 from greenroom.llm.setup import load_setup
-from greenroom.publishing.evidence import is_experiment, what_changed
+from greenroom.publishing.evidence import changed_since, is_experiment
 from greenroom.ui import session
 from greenroom.ui.evaluation.choices import setting, subject
-from greenroom.ui.messages import reported
+from greenroom.ui.messages import reported, show_store_trouble
 from greenroom.ui.navigation import page
 from greenroom.ui.statuses import LOOKS, badge
 from greenroom.ui.text import plain
@@ -28,7 +28,8 @@ def show_standing(run: SuiteRun, grid: list[SuiteRun], *, stored: bool) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         about = plain(f"On {'the ' * (run.version is None)}{subject(run)} with {setting(run)}, by {run.actor}.")
-        st.markdown(f"{_verdict(run)} {_staleness(run, stored)} &nbsp;:gray[{about}]")
+        stale = _staleness(run, stored)
+        st.markdown(f"{_verdict(run)} {stale} &nbsp;:gray[{about}]")
         if any(cell.status != "finished" for cell in grid):
             hint = "The cases that have finished are kept."
             st.button(
@@ -39,7 +40,7 @@ def show_standing(run: SuiteRun, grid: list[SuiteRun], *, stored: bool) -> None:
                 args=(run.grid,),
                 disabled=not session.can("writer"),
             )
-        elif run.passed_all and run.version is None:
+        elif run.passed_all and run.version is None and not stale:
             link = {"playbook": run.playbook, "view": "versions"}
             st.page_link(page("playbooks"), label="Publish…", icon=":material/rocket_launch:", query_params=link)
 
@@ -87,7 +88,7 @@ def _staleness(run: SuiteRun, stored: bool) -> str:
         return ""
     try:
         suite = read_suite(store, actor, run.playbook, run.suite) if stored else suite_of(store, actor, run)
-        changed = what_changed(run, load_setup(store, actor), Sources.named(store, actor, run.playbook), suite)
+        changed = changed_since(store, actor, run, Sources.named(store, actor, run.playbook), suite)
     except GreenroomError:
         changed = ["the draft"]
     return badge("stale", plain(f"Stale: {joined(changed)} changed")) if changed else ""
@@ -111,6 +112,7 @@ def _follow(grid_id: str, drawn: list[tuple[str, int]]) -> None:
             st.progress(done / attempts, words)
             closed = stopping or not session.can("writer")
             st.button("Stop", icon=":material/stop_circle:", on_click=_stop, args=(grid_id,), disabled=closed)
+        show_store_trouble(session.open_store())
 
 
 def _stop(grid: str) -> None:

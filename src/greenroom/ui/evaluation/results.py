@@ -38,7 +38,7 @@ def marks_column(colours: dict[str, str], width: int) -> Any:
 
 
 def result_column() -> Any:
-    return marks_column({LOOKS[status].label: LOOKS[status].colour for status in (*RESULTS, "running")}, 110)
+    return marks_column({LOOKS[status].label: LOOKS[status].colour for status in (*RESULTS, "running")}, 100)
 
 
 def show_results(run: SuiteRun, *, stored: bool) -> None:
@@ -48,17 +48,16 @@ def show_results(run: SuiteRun, *, stored: bool) -> None:
     if len(grid) > 1:
         _show_grid_cells(run, grid)
     show_figures(run, cases)
-    left, right = st.columns([5, 3], gap="small")
+    left, right = st.columns([2, 1], gap="small")
     with left:
         _show_cases(run, cases)
     with right:
         failures = failures_by_step(store, actor, run.id)
         # Selecting the worst step scrolls a graph that does not fit to it.
         playbook, worst = sources_of(store, actor, run).playbook, max(failures, key=failures.__getitem__, default=None)
-        show_graph(playbook, key="failures", failures=failures, selected=worst, height=360)
-        st.caption(
-            "Steps are coloured by how many conversations went wrong there." if failures else "No step has a failure."
-        )
+        show_graph(playbook, key="failures", failures=failures, selected=worst, height=None, leaving=36)
+        if failures:
+            st.caption("Steps are coloured by how many conversations went wrong there.")
     if run.repeat > 1 and run.figures.pass_k:
         _show_repeats(run, cases)
     show_open_case(run, cases)
@@ -108,7 +107,12 @@ def _show_cases(run: SuiteRun, cases: list[StoredCase]) -> None:
     if any(case.verdict for case in shown):
         columns["Verdict"] = [_verdict(case) for case in shown]
     mark = marks_column({"✓": "green", "✗": "red", "?": "gray"}, 54)
-    config = {"Result": result_column()} | {group.title(): mark for group in GROUPS}
+    config = {"Result": result_column(), "Rubric": st.column_config.Column(width=60)} | {
+        group.title(): mark for group in GROUPS
+    }
+    if any(reasons := [shortened(telling_attempt(case).reason, 160) for case in shown]):
+        columns["Why"] = reasons
+        config |= {"Case": st.column_config.Column(width=250), "Why": st.column_config.Column(width=260)}
     show_grid(columns, config, "case", [case.name for case in shown])
     choices.show_pages(len(cases), "Click a case to see what was expected beside what happened.")
 
@@ -127,6 +131,8 @@ def _mark(checks: Iterable[bool | None]) -> list[str]:
 def _rubric(result: CaseResult | None) -> str:
     if not result or not result.rubric:
         return ""
+    if all(each.verdict == "unsure" for each in result.rubric):
+        return LOOKS["unsure"].label
     return f"{sum(each.verdict == 'met' for each in result.rubric)} of {len(result.rubric)}"
 
 
@@ -135,7 +141,7 @@ def _verdict(case: StoredCase) -> str:
 
 
 def _show_repeats(run: SuiteRun, cases: list[StoredCase]) -> None:
-    left, right = st.columns([5, 3], gap="small")
+    left, right = st.columns([2, 1], gap="small")
     with left.card("pass^k", caption="The chance that a case passes k times in a row."):
         st.altair_chart(pass_k_chart(run.figures.pass_k), alt="The share of cases that pass k times in a row")
     unsteady = set(flaky({case.name: case.results for case in cases}))

@@ -26,13 +26,13 @@ def show_preview(generation: Generation, back: Callable[[], None], *, stopped: b
         st.warning(plain(said), icon=":material/warning:")
     left, right = st.columns([3, 2])
     tallies = generation.tallies()
-    with left.card("Asked against got"):
+    with left.card("What you asked for, and what you got"):
         st.altair_chart(_chart(tallies), alt="For each count and quota, the records asked for and the records made")
     source = f"Written by {generation.model}" if generation.model else generation.source
     with right.card(plain(generation.plan.summary()), caption=plain(source)):
         spending = generation.spending
         with st.grid(4, min_column_width=80):
-            st.metric("Exact", f"{sum(one.asked == one.got for one in tallies)} of {len(tallies)}")
+            st.metric("Counts met", f"{sum(one.asked == one.got for one in tallies)} of {len(tallies)}")
             st.metric("Model calls", f"{spending.calls:,}")
             st.metric("Tokens", "unknown" if spending.tokens is None else f"{spending.tokens:,}")
             st.metric("Cost", plain(dollars(spending.cost)))
@@ -97,8 +97,7 @@ def _chart(tallies: Sequence[Tally]) -> alt.LayerChart:
         .encode(x=alt.X(f"{name.lower()}:Q", axis=None, scale=scale), color=alt.Color("bar:N", scale=colours))
         for name, size in (("Asked", 20), ("Got", 10))
     ]
-    ink = "#e6eeea" if st.context.theme.type == "dark" else "#1b2622"
-    text = base.mark_text(align="left", dx=6, color=ink).encode(x=alt.X("most:Q", axis=None), text="said:N")
+    text = base.mark_text(align="left", dx=6, color="currentColor").encode(x=alt.X("most:Q", axis=None), text="said:N")
     chart: alt.LayerChart = (
         alt.layer(*bars, text).properties(height=alt.Step(30)).configure_legend(orient="bottom", title=None)
     )

@@ -2,8 +2,10 @@
 
 import json
 import uuid
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -65,7 +67,7 @@ def show_question(card: Card) -> None:
         st.code(arguments, language="json", wrap_lines=True, height=200 if len(arguments) > 400 else "content")
 
 
-def show_answer_form(models: ModelClient, card: Card) -> None:
+def show_answer_form(models: ModelClient, card: Card, on_answer: Callable[[Card], None] | None = None) -> None:
     field, submit = f"answer-{card.id}", partial(st.form_submit_button, disabled=not session.can("writer"))
 
     def answer(choice: str | None = None) -> None:
@@ -79,6 +81,8 @@ def show_answer_form(models: ModelClient, card: Card) -> None:
             answer_card(*session.current(), models, card.id, given, f"{person} {choice}")
         except GreenroomError as error:
             st.toast(plain(error), icon=":material/error:", duration="long")
+        if on_answer:
+            on_answer(card)
 
     with (
         st.form(f"card-{card.id}", clear_on_submit=True, border=False, enter_to_submit=card.kind != "unknown_result"),
@@ -107,9 +111,12 @@ def show_answer_form(models: ModelClient, card: Card) -> None:
         submit("Close handoff" if handoff else "Send answer", type="primary", on_click=answer)
 
 
-def stop(run: str) -> None:
-    with reported():
-        stop_turn(*session.current(), run)
+def stop_button(run: str, key: str = "stop", **look: Any) -> None:
+    def stop() -> None:
+        with reported():
+            stop_turn(*session.current(), run)
+
+    st.button("Stop", key, icon=":material/stop_circle:", on_click=stop, disabled=not session.can("writer"), **look)
 
 
 def span(length: timedelta) -> str:

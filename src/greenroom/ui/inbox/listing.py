@@ -1,14 +1,19 @@
 """The Inbox's cards, with the conversation behind the chosen one on a phone."""
 
+from contextlib import suppress
+
 import streamlit as st
 
+from greenroom.errors import NotFoundError
 from greenroom.formats.words import shortened
-from greenroom.live.cards import Card, list_cards
+from greenroom.live.cards import Card, list_cards, read_card
 from greenroom.live.conversations import read_conversation
 from greenroom.live.reading import read_turn, read_turns
 from greenroom.llm.client import ModelClient
 from greenroom.ui import session
-from greenroom.ui.inbox.cards import show_answer_form, show_question, span, stop
+from greenroom.ui.inbox.cards import show_answer_form, show_question, span, stop_button
+from greenroom.ui.live.effects import show_effects
+from greenroom.ui.live.watching import follow
 from greenroom.ui.messages import reported
 from greenroom.ui.navigation import page
 from greenroom.ui.phone import phone_height, show_phone
@@ -18,6 +23,14 @@ MOST_CARDS = 200
 _PAGE = 10
 
 
+def with_answered(waiting: list[Card]) -> list[Card]:
+    """The chosen card keeps its place once it is closed, so that whoever answered it sees what came of that."""
+    with suppress(NotFoundError):
+        if (wanted := st.query_params.get("card")) and (card := read_card(*session.current(), wanted)).status != "open":
+            return sorted([*(each for each in waiting if each.id != card.id), card], key=lambda each: each.opened_at)
+    return waiting
+
+
 def show_cards(models: ModelClient, cards: list[Card]) -> None:
     pages = [cards[first : first + _PAGE] for first in range(0, len(cards), _PAGE)]
     chosen = next((card for card in cards if card.id == st.query_params.get("card")), cards[0])
@@ -25,13 +38,13 @@ def show_cards(models: ModelClient, cards: list[Card]) -> None:
     left, right = st.columns([7, 3], gap="medium")
     with left, st.container(height=phone_height("phone") + 40, border=False, autoscroll=False):
         for card in pages[shown]:
-            _show_entry(models, card, card is chosen)
+            _show_entry(models, card, chosen=card is chosen, alone=len(cards) == 1)
         if len(pages) > 1:
             key = f"inbox-page-{shown}"
             st.pagination(
                 len(pages), default=shown + 1, key=key, on_change=lambda: _choose(pages[st.session_state[key] - 1][0])
             )
-        if len(cards) == MOST_CARDS:
+        if len(cards) >= MOST_CARDS:
             st.caption(f"These are the first {MOST_CARDS} cards.")
     with right:
         store, actor = session.current()
@@ -68,7 +81,7 @@ def _choose(card: Card) -> None:
     session.put_in_url(card=card.id)
 
 
-def _show_entry(models: ModelClient, card: Card, chosen: bool) -> None:
+def _show_entry(models: ModelClient, card: Card, *, chosen: bool, alone: bool) -> None:
     store, actor = session.current()
     turn = read_turn(store, actor, card.run)
     setup = turn.conversation.setup
@@ -82,33 +95,28 @@ def _show_entry(models: ModelClient, card: Card, chosen: bool) -> None:
         with st.container(horizontal=True, vertical_alignment="center", gap="small"):
             with st.container():
                 if card.status == "open":
-                    show_answer_form(models, card)
+                    show_answer_form(models, card, _choose)
                 elif card.kind in ("input", "handoff") and card.answer:
                     st.text(f"{'Note' if card.kind == 'handoff' else 'Answer'}: {card.answer}")
                 else:
                     st.empty()
             if card.status == "open" and card.kind != "handoff" and turn.status in ("running", "waiting"):
+                stop_button(card.run, f"stop-{card.id}", type="tertiary", help="End this turn with no answer")
+            if not alone:
                 st.button(
-                    "Stop",
-                    key=f"stop-{card.id}",
-                    icon=":material/stop_circle:",
+                    "Shown" if chosen else "Show",
+                    key=f"show-{card.id}",
+                    icon=":material/smartphone:",
                     type="tertiary",
-                    help="End this turn with no answer",
-                    on_click=stop,
-                    args=(card.run,),
-                    disabled=not session.can("writer"),
+                    disabled=chosen,
+                    on_click=_choose,
+                    args=(card,),
                 )
-            st.button(
-                "Shown" if chosen else "Show",
-                key=f"show-{card.id}",
-                icon=":material/smartphone:",
-                type="tertiary",
-                disabled=chosen,
-                on_click=_choose,
-                args=(card,),
-            )
             link = {"conversation": card.conversation, "turn": str(turn.number)}
             if card.world == "production":
                 st.page_link(page("runs"), label="Open in Runs", icon=":material/receipt_long:", query_params=link)
             else:
                 st.page_link(page("live"), label="Open in Live", icon=":material/forum:", query_params=link)
+        if chosen and card.status != "open":
+            show_effects(turn)
+            follow(turn, lambda _: None)

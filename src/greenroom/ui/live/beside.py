@@ -5,11 +5,10 @@ import streamlit as st
 from greenroom.library.files import StoredFile
 from greenroom.live.conversations import Conversation
 from greenroom.live.reading import Turn
-from greenroom.live.resuming import stop_turn
 from greenroom.playbook.graph import Playbook
 from greenroom.ui import session
 from greenroom.ui.graph import show_graph
-from greenroom.ui.inbox.cards import show_card
+from greenroom.ui.inbox.cards import show_card, stop_button
 from greenroom.ui.live.effects import show_effects
 from greenroom.ui.live.inspector import figures, show_details, working_seconds
 from greenroom.ui.live.talking import Talk, inspect
@@ -21,13 +20,13 @@ from greenroom.ui.suites.saving import save_as_case_button
 from greenroom.ui.text import plain
 
 
-def show_path(playbook: Playbook, turn: Turn | None) -> None:
+def show_path(playbook: Playbook, turn: Turn | None, height: int | None = None) -> None:
     if turn is None:
-        show_graph(playbook, key="map", height=None, selected=playbook.start)
+        show_graph(playbook, key="map", height=height, selected=playbook.start)
         return
     # Selecting the step where the turn has come to rest scrolls a wide graph to it.
     steps = [] if turn.status == "running" else [*(each.step for each in turn.run.pending), *turn.run.path[-1:]]
-    show_graph(playbook, turn.run, key="map", height=None, pending=turn.status, selected=next(iter(steps), None))
+    show_graph(playbook, turn.run, key="map", height=height, pending=turn.status, selected=next(iter(steps), None))
 
 
 def show_provenance(conversation: Conversation, draft: StoredFile | None, *, writable: bool) -> None:
@@ -65,16 +64,7 @@ def show_heading(talk: Talk, turn: Turn) -> None:
 
 def show_stop(talk: Talk) -> None:
     if turn := talk.unfinished:
-        arguments = (*session.current(), turn.id)
-        st.button(
-            "Stop",
-            key=f"stop-{talk.slot}",
-            icon=":material/stop_circle:",
-            size="small",
-            on_click=stop_turn,
-            args=arguments,
-            disabled=not session.can("writer"),
-        )
+        stop_button(turn.id, f"stop-{talk.slot}", size="small")
 
 
 def show_open_work(talk: Talk) -> None:
@@ -92,7 +82,9 @@ def show_turn(turn: Turn) -> None:
     show_effects(turn)
     if turn.status != "running":
         link = {"conversation": turn.conversation.id, "turn": str(turn.number)}
-        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center", gap="xxsmall"):
+            save_as_case_button(turn.conversation.id, type="tertiary")
+            st.page_link(page("runs"), label="Open in Runs", icon=":material/receipt_long:", query_params=link)
             st.page_link(
                 page("runs"),
                 label="What if…",
@@ -100,7 +92,6 @@ def show_turn(turn: Turn) -> None:
                 help="Rewind the conversation and the sandbox, and try another message or answer",
                 query_params=link | {"view": "what-if"},
             )
-            st.page_link(page("runs"), label="Open in Runs", icon=":material/receipt_long:", query_params=link)
             hint = "Make a persona from this conversation, up to a message that you choose"
             if st.button(
                 "Make persona",
@@ -110,5 +101,4 @@ def show_turn(turn: Turn) -> None:
                 disabled=not session.can("writer"),
             ):
                 make_persona_dialog(turn)
-            save_as_case_button(turn.conversation.id, type="tertiary")
     show_details(turn)

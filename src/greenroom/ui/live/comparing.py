@@ -8,7 +8,7 @@ from greenroom.formats.words import joined
 from greenroom.live.reading import Turn
 from greenroom.llm.prices import dollars
 from greenroom.routing.wording import title_of
-from greenroom.ui.live.beside import show_open_work, show_stop, show_turn
+from greenroom.ui.live.beside import show_open_work, show_path, show_stop, show_turn
 from greenroom.ui.live.choices import variant_label
 from greenroom.ui.live.inspector import working_seconds
 from greenroom.ui.live.talking import Talk
@@ -16,6 +16,7 @@ from greenroom.ui.navigation import page
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
 
+_GRAPH_HEIGHT = 360
 _EXAMPLE = """\
 steps:
   answer:
@@ -48,13 +49,16 @@ def show_comparison(talks: Sequence[Talk]) -> None:
     st.table(
         {f"Turn {turns[0].number}": list(left), names[0]: list(left.values()), names[1]: list(right.values())},
         border="horizontal",
+        alt="The two variants' figures",
     )
     if not any(turn.status == "running" for turn in turns):
         st.caption(_parting(*turns))
     side = st.segmented_control(
         "Details of", ["A", "B"], default="A", required=True, key="side", bind="query-params", width="stretch"
     )
-    show_turn(turns[side == "B"])
+    turn = turns[side == "B"]
+    show_path(turn.conversation.playbook, turn, _GRAPH_HEIGHT)
+    show_turn(turn)
 
 
 def _facts(turn: Turn) -> dict[str, str]:

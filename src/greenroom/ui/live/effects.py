@@ -6,13 +6,13 @@ from typing import Any
 
 import streamlit as st
 
-from greenroom.formats.values import MISSING, as_text
+from greenroom.formats.values import as_text
 from greenroom.formats.words import shortened
 from greenroom.live.reading import Turn
 from greenroom.routing.wording import title_of
 from greenroom.sandbox.impact import run_impact
 from greenroom.ui import session
-from greenroom.ui.impact import impact_card
+from greenroom.ui.impact import field_value, impact_card
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
 
@@ -85,13 +85,9 @@ def _effect(call: Mapping[str, Any], written: str | None, fields: Mapping[tuple[
     for change in call["changes"][:_LISTED]:
         record = f"{plain(change['type'])} **{plain(change['key'])}** {change['change']}"
         edits = fields.get((change["connection"], change["type"], change["key"]), [])
-        shown = [f"{one.field} {_value(one.before)} → {_value(one.after)}" for one in edits]
+        shown = [f"{one.field} {field_value(one.before)} → {field_value(one.after)}" for one in edits]
         lines.append(f"{record}: {plain(', '.join(shown))}" if shown and change["change"] == "modified" else record)
     if _stopped(call):
         lines.append(plain(call["reason"]))
     lines += map(_monitoring, _would_stop(call))
     return "  \n".join([f"{mark} **{plain(call['tool'])}**", *(f":small[{line}]" for line in lines)])
-
-
-def _value(value: Any) -> str:
-    return "empty" if value is MISSING else shortened(as_text(value), 40)

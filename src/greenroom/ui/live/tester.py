@@ -7,11 +7,10 @@ from typing import Any
 import streamlit as st
 
 from greenroom.formats.values import MISSING, find_json
-from greenroom.jobs.loop import find_job, start_job
+from greenroom.jobs.loop import Job, find_job, start_job
 from greenroom.live.conversations import Setup
 from greenroom.live.pasted import check_pasted, names_read
 from greenroom.live.reading import read_turn
-from greenroom.live.resuming import stop_turn
 from greenroom.live.sending import Sent, checked_text
 from greenroom.live.trials import try_step
 from greenroom.live.validators import step_validators
@@ -20,7 +19,8 @@ from greenroom.playbook.graph import Playbook
 from greenroom.playbook.steps import AgentStep
 from greenroom.routing.wording import title_of
 from greenroom.ui import session
-from greenroom.ui.inbox.cards import show_card
+from greenroom.ui.background import show_progress
+from greenroom.ui.inbox.cards import show_card, stop_button
 from greenroom.ui.live.inspector import figures, show_checks, show_model_calls
 from greenroom.ui.live.watching import watch
 from greenroom.ui.messages import reported
@@ -114,9 +114,14 @@ def _show_pasted(slot: str, key: str, step: AgentStep) -> None:
     if (job := find_job(key)) is None:
         _show_rules(step)
         return
-    with st.spinner("Checking…"):
-        job.wait()
+    # Rules with no judge are done by then.
+    if not job.wait(2):
+        _watch_checks(job)
+        return
     st.session_state.pop(f"{slot} next", None)
+    if job.stopped:
+        _show_rules(step)
+        return
     checks = job.result()
     ran = {check.name for check in checks}
     left_out = [validator.name for validator in step_validators(step) if validator.name not in ran]
@@ -126,11 +131,18 @@ def _show_pasted(slot: str, key: str, step: AgentStep) -> None:
         st.markdown(f"{badge('unknown', 'Not run')} {plain(name)}  \n:small[A judge needs a model.]")
 
 
+@st.fragment(run_every=0.5)
+def _watch_checks(job: Job[Any]) -> None:
+    if job.done:
+        st.rerun()
+    show_progress(job, "Checking…")
+
+
 def _show_trial(models: ModelClient, slot: str, run: str, step: str) -> None:
     turn = read_turn(*session.current(), run)
     if turn.status == "running":
         watch(turn)
-        st.button("Stop", icon=":material/stop_circle:", on_click=stop_turn, args=(*session.current(), run))
+        stop_button(run)
         return
     st.session_state.pop(f"{slot} next", None)
     ended = turn.frame.ended(step, 1)

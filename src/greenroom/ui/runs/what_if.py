@@ -15,7 +15,7 @@ from greenroom.live.what_if import fork_turn, forks_of
 from greenroom.llm.client import ModelClient
 from greenroom.llm.setup import load_setup
 from greenroom.ui import session
-from greenroom.ui.inbox.cards import show_card, stop
+from greenroom.ui.inbox.cards import show_card, stop_button
 from greenroom.ui.live.watching import watch
 from greenroom.ui.messages import reported
 from greenroom.ui.navigation import page
@@ -112,8 +112,6 @@ def _show_progress(models: ModelClient, fork: Turn) -> None:
             show_card(models, card)
     if fork.status in ("running", "waiting"):
         watch(fork)
-        st.button(
-            "Stop", icon=":material/stop_circle:", on_click=stop, args=(fork.id,), disabled=not session.can("writer")
-        )
+        stop_button(fork.id)
     link = {"conversation": fork.conversation.id}
     st.page_link(page("runs"), label="Open this what-if", icon=":material/open_in_new:", query_params=link)

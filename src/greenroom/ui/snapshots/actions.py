@@ -16,7 +16,7 @@ def take_button(sandbox: str, key: str = "take") -> None:
     if st.button(
         "Take snapshot", key=key, type="primary", icon=":material/bookmark_add:", disabled=not session.can("writer")
     ):
-        _take_dialog(sandbox)
+        _take_dialog(sandbox, f"{session.open_store().now():%d %b, %H:%M:%S}")
 
 
 def undo_button(sandbox: str) -> None:
@@ -66,13 +66,13 @@ def delete_dialog(sandbox: str, snapshot: Snapshot) -> None:
 
 
 @st.dialog("Take a snapshot")
-def _take_dialog(sandbox: str) -> None:
+def _take_dialog(sandbox: str, unnamed: str) -> None:
     with st.form("take-snapshot", border=False):
-        name = st.text_input("Name", max_chars=NAME_CHARACTERS, placeholder="Before the demo")
+        name = st.text_input("Name", max_chars=NAME_CHARACTERS, placeholder=unnamed)
         submitted = st.form_submit_button("Take", type="primary")
     with reported():
         if submitted:
-            taken = take_snapshot(*session.current(), sandbox, name)
+            taken = take_snapshot(*session.current(), sandbox, name.strip() or unnamed)
             forget_comparison()
-            done(f"Took {taken.name}, with {counted(taken.records, 'record')}.")
+            done(f"Took the snapshot “{taken.name}”, with {counted(taken.records, 'record')}.")
             st.rerun()

@@ -84,8 +84,9 @@ def comparison(sandbox: str, moments: Moments) -> None:
         return
     counts = _counts(whole)
     if not counts.total():
-        until = f"and {moments.second.name} have" if moments.second else "and the sandbox now have"
-        st.success(plain(f"{moments.first.name} {until} the same records."), icon=":material/check_circle:")
+        first, second = moments.first.name, moments.second
+        said = f"“{first}” and “{second.name}” have the same records." if second else f"Nothing differs from “{first}”."
+        st.success(plain(said), icon=":material/check_circle:")
         return
 
     kinds = sorted({kind for kind, _ in counts})

@@ -18,6 +18,15 @@ CELL_CHARACTERS = 300
 FIELD_COLUMNS = 30
 JSON_LINES = 1_000
 ROW_PIXELS = 33
+CHANGES_SHOWN = 200
+
+
+def show_changes(changes: list[Change], key: str) -> None:
+    """What a run changed, if anything."""
+    if changes:
+        changes_table(changes[:CHANGES_SHOWN], key, st.container(), st.expander("As JSON"))
+    if len(changes) > CHANGES_SHOWN:
+        st.caption(f"These are the first {CHANGES_SHOWN} of {len(changes):,}.")
 
 
 def changes_table(changes: list[Change], key: str, table: DeltaGenerator, detail: DeltaGenerator) -> None:

@@ -5,7 +5,7 @@ from math import ceil
 
 import streamlit as st
 
-from greenroom.errors import GreenroomError
+from greenroom.errors import GreenroomError, NotFoundError
 from greenroom.evaluation.editing import case_data, remove_case
 from greenroom.evaluation.fitting import misfits
 from greenroom.evaluation.loading import parse_spec
@@ -15,11 +15,12 @@ from greenroom.library.suites import StoredSuite, read_stored_suite
 from greenroom.live.sources import Sources
 from greenroom.playbook.graph import Playbook
 from greenroom.ui import session
-from greenroom.ui.dialogs import close, opens, show_open_dialog
+from greenroom.ui.dialogs import close, opens
 from greenroom.ui.messages import reported
 from greenroom.ui.suites import files
 from greenroom.ui.suites.drafting import draft_dialog
 from greenroom.ui.suites.form import form_dialog
+from greenroom.ui.suites.saving import SEARCH
 from greenroom.ui.suites.wording import badges_of, script_of
 from greenroom.ui.text import plain
 
@@ -27,13 +28,25 @@ PAGE = 10
 
 
 def show_suite_editor(playbook: Playbook, suite: str | None) -> None:
-    """For a stored playbook. `suite` is None if it has none yet."""
+    """For a stored playbook. `suite` is None if it has none yet. The page must also call `show_open_dialog`."""
     with reported():
         if suite is None:
             _show_no_suite(playbook)
         else:
             _show(read_stored_suite(*session.current(), playbook.name, suite), playbook)
-    show_open_dialog()
+
+
+def open_case(playbook: str, suite: str, name: str) -> None:
+    """Has the page open the form on the stored case of this name."""
+    seen = read_stored_suite(*session.current(), playbook, suite)
+    names = [case.name for case in parse_spec(seen.text).cases]
+    if name not in names:
+        raise NotFoundError(f"The suite no longer has a case called '{name}'.")
+    _edit(seen, Sources.named(*session.current(), playbook), names.index(name))
+
+
+def _edit(seen: StoredSuite, sources: Sources | None, index: int) -> None:
+    opens(form_dialog, seen, sources, index, case_data(seen.text, index))()
 
 
 def _show_no_suite(playbook: Playbook) -> None:
@@ -56,7 +69,7 @@ def _show(seen: StoredSuite, playbook: Playbook) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         hint = f"Search {counted(len(spec.cases), 'case')}"
         words = st.text_input(
-            "Search", placeholder=hint, icon=":material/search:", label_visibility="collapsed", width=260
+            "Search", placeholder=hint, type="search", label_visibility="collapsed", width=260, key=SEARCH
         )
         st.space("stretch")
         _show_actions(seen, playbook, sources)
@@ -108,9 +121,6 @@ def _show_actions(seen: StoredSuite, playbook: Playbook, sources: Sources | None
 
 
 def _show_case(seen: StoredSuite, playbook: Playbook, sources: Sources | None, index: int, case: Case) -> None:
-    def edit() -> None:
-        opens(form_dialog, seen, sources, index, case_data(seen.text, index))()
-
     marks = [f":violet-badge[:material/auto_awesome: Drafted by {plain(case.drafted_by)}]"] * bool(case.drafted_by)
     marks += [f":blue-badge[:material/person: {plain(case.persona)}]"] * bool(case.persona)
     marks += [f":blue-badge[:material/swap_horiz: {counted(len(case.stubs), 'tool')} stubbed]"] * bool(case.stubs)
@@ -126,7 +136,8 @@ def _show_case(seen: StoredSuite, playbook: Playbook, sources: Sources | None, i
             "Edit",
             key=f"edit-case-{index}",
             icon=":material/edit:",
-            on_click=edit,
+            on_click=_edit,
+            args=(seen, sources, index),
             type="tertiary",
             disabled=not (writer and sources),
         )

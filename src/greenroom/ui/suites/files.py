@@ -18,7 +18,7 @@ from greenroom.formats.words import counted, joined
 from greenroom.library.suites import StoredSuite, delete_suite, read_stored_suite, suite_names
 from greenroom.ui import session
 from greenroom.ui.dialogs import close, finish, opens
-from greenroom.ui.messages import reported
+from greenroom.ui.messages import done, reported
 from greenroom.ui.text import plain
 
 _MEGABYTES = limits.FILE_BYTES // 10**6
@@ -30,15 +30,22 @@ I want to talk to a person.,,handed off
 
 
 def save(
-    playbook: str, text: str, seen: StoredSuite | None, message: str, attachments: Mapping[str, str] | None = None
+    playbook: str,
+    text: str,
+    seen: StoredSuite | None,
+    message: str | None,
+    attachments: Mapping[str, str] | None = None,
 ) -> None:
     saved = save_suite(*session.current(), playbook, text, attachments, replacing=seen)
     session.select("suite", saved.name)
-    finish(message)
+    close()
+    if message:
+        done(message)
+    st.rerun()
 
 
 def new_suite_button(playbook: str, key: str = "new-suite-button") -> None:
-    """The page must also call `show_suite_editor` or `show_open_dialog`."""
+    """The page must also call `show_open_dialog`."""
     st.button(
         "New suite",
         key,
@@ -137,7 +144,7 @@ def table_dialog(seen: StoredSuite) -> None:
     with reported():
         cases, notes = cases_in_table(upload.getvalue(), upload.name)
         rows = [{"Message": case["turns"][0], "Expects": ", ".join(case.get("expect", ()))} for case in cases]
-        st.dataframe(rows, hide_index=True, height=min(36 * len(rows) + 38, 290))
+        st.dataframe(rows, hide_index=True, height=min(36 * len(rows) + 38, 290), alt="The cases in the table")
         for note in notes:
             st.caption(plain(note))
         if bare := sum("expect" not in case for case in cases):

@@ -13,9 +13,12 @@ from greenroom.live.disguises import invented_name
 from greenroom.live.reading import Turn, read_turns
 from greenroom.ui import session
 from greenroom.ui.messages import done, reported
+from greenroom.ui.navigation import page
 from greenroom.ui.suites.wording import badges_of, script_of
 from greenroom.ui.text import plain
 
+SEARCH = "case-search"
+"""The key of the Cases view's search field."""
 _OPEN = "saving-as-case"
 
 
@@ -52,7 +55,7 @@ def _dialog(conversation: str) -> None:
         checked = checked_case(case)
         with st.container(border=True, gap="xsmall"):
             st.markdown(f"{script_of(checked)}  \n{badges_of(checked, playbook)}")
-        stubs = " Its tools answer as they did then, from stubs." if checked.stubs else ""
+        stubs = " Its tools will give the same answers again." if checked.stubs else ""
         st.caption(f"The case expects what happened here.{stubs} If the agent was wrong, edit the case afterwards.")
         seen = read_stored_suite(store, actor, playbook.name, suite) if suite in names else None
         with st.expander("As YAML"):
@@ -60,10 +63,18 @@ def _dialog(conversation: str) -> None:
         if playbook.name not in file_names(store, actor, "playbook"):
             st.caption(plain(f"No stored playbook is called {playbook.name}, so the case can only be downloaded."))
             st.download_button("Download", alone, "suite.yaml", icon=":material/download:", on_click="ignore")
-        elif st.button("Save case", type="primary"):
+            return
+        with st.container(horizontal=True):
+            staying, leaving = st.button("Save case", type="primary"), st.button("Save and open the suite")
+        if staying or leaving:
             text = add_cases(seen.text, [case], saved.personas) if seen else alone
             save_suite(store, actor, playbook.name, text, replacing=seen)
             _close()
+            if leaving:
+                # It is the last case, which may be pages away.
+                st.session_state[SEARCH] = case["name"]
+                link = {"playbook": playbook.name, "suite": suite, "view": "cases"}
+                st.switch_page(page("evaluation"), query_params=link)
             done(f"Saved in the suite {suite}. It is under Cases on the Evaluation page.")
             st.rerun()
 
