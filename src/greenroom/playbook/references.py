@@ -12,6 +12,20 @@ _JINJA = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)", re.DOTALL)
 _NOT_TEMPLATES = ("title", "description", "examples", "guarantees", "sandbox_scenarios")
 
 
+def targets(playbook: Playbook) -> Iterator[tuple[Location, str]]:
+    """Each value that sends a walk to a step."""
+    if playbook.spec.start:
+        yield ("start",), playbook.spec.start
+    for route in playbook.routes.values():
+        yield route.target_location, route.to
+    for step_id, step in playbook.spec.steps.items():
+        if isinstance(step, FanOutStep):
+            yield ("steps", step_id, "merge"), step.merge
+            yield from _listed(("steps", step_id, "branches"), step.branches)
+        elif isinstance(step, EndStep) and step.resume_at:
+            yield ("steps", step_id, "resume_at"), step.resume_at
+
+
 def step_references(playbook: Playbook, step: str) -> Iterator[tuple[Location, str]]:
     """Each value that names the step, with what follows the id there, as in `step:label`."""
     for location, name in _names(playbook):
@@ -71,15 +85,7 @@ def _listed(here: Location, names: list[str] | None) -> Iterator[tuple[Location,
 
 def _names(playbook: Playbook) -> Iterator[tuple[Location, str | None]]:
     spec = playbook.spec
-    yield ("start",), spec.start
-    for route in playbook.routes.values():
-        yield route.target_location, route.to
-    for step_id, step in spec.steps.items():
-        if isinstance(step, FanOutStep):
-            yield ("steps", step_id, "merge"), step.merge
-            yield from _listed(("steps", step_id, "branches"), step.branches)
-        elif isinstance(step, EndStep):
-            yield ("steps", step_id, "resume_at"), step.resume_at
+    yield from targets(playbook)
     for name, state in spec.state.items():
         yield from _listed(("state", name, "writers"), state.writers)
     for index, guarantee in enumerate(spec.guarantees):

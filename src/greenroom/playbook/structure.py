@@ -8,6 +8,7 @@ from greenroom.errors import suggest
 from greenroom.formats.findings import FileError, Finding, Location
 from greenroom.playbook.branches import Branches
 from greenroom.playbook.graph import Node, Playbook
+from greenroom.playbook.references import targets
 from greenroom.playbook.steps import AgentStep, EndStep, FanOutStep
 
 Fault = tuple[Location, str]
@@ -28,7 +29,7 @@ def branches_of(playbook: Playbook) -> Branches:
 
 @lru_cache(maxsize=64)
 def structural_errors(playbook: Playbook) -> tuple[Finding, ...]:
-    missing = [(location, target) for location, target in _targets(playbook) if target not in playbook.nodes]
+    missing = [(location, target) for location, target in targets(playbook) if target not in playbook.nodes]
     faults = [
         (location, f"There is no step '{target}'.{suggest(target, playbook.nodes if number < _SUGGESTIONS else ())}")
         for number, (location, target) in enumerate(missing)
@@ -68,16 +69,6 @@ def _starts(playbook: Playbook) -> Iterator[tuple[Location, str]]:
     for step, spec in playbook.spec.steps.items():
         if isinstance(spec, EndStep) and spec.resume_at:
             yield ("steps", step, "resume_at"), spec.resume_at
-
-
-def _targets(playbook: Playbook) -> Iterator[tuple[Location, str]]:
-    yield from _starts(playbook)
-    for route in playbook.routes.values():
-        yield route.target_location, route.to
-    for step, fan_out in playbook.fan_outs.items():
-        yield ("steps", step, "merge"), fan_out.merge
-        for index, head in enumerate(fan_out.branches):
-            yield ("steps", step, "branches", index), head
 
 
 def _unbounded_cycle(playbook: Playbook) -> Iterator[Fault]:
