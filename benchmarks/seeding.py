@@ -6,8 +6,8 @@ from functools import partial
 from benchmarks.measuring import report, seconds
 from greenroom.access.actors import LOCAL_ADMIN
 from greenroom.jobs.loop import wait_for
+from greenroom.llm.spending import Spending
 from greenroom.sandbox.connections.catalog import find_connection
-from greenroom.seeding.asking import Spending
 from greenroom.seeding.generation import Generation
 from greenroom.seeding.planning import read_plan
 from greenroom.store.engine import Store

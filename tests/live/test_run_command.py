@@ -37,6 +37,12 @@ def test_a_model_call_that_fails_fails_the_run_and_is_never_a_block(cli, write, 
     assert "Traceback" not in result.err
 
 
+def test_untrusted_with_nothing_to_label_is_refused_and_not_passed_over(cli, write, endpoint):
+    first = cli("run", write(CHAT), "-m", "Hi", "--json")
+    refused = cli("run", write(CHAT), "--conversation", first.json["conversation"], "--untrusted")
+    assert (refused.code, "--untrusted" in refused.err) == (2, True)
+
+
 def test_a_dead_endpoint_fails_the_run_with_its_address(cli, write, monkeypatch):
     with Endpoint() as endpoint:
         for name, value in endpoint.environment.items():

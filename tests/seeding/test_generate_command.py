@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from greenroom.jobs.loop import wait_for
+from greenroom.llm.spending import Spending
 from greenroom.sandbox.connections.catalog import built_in_texts, find_connection
 from greenroom.sandbox.connections.loading import parse_connection
 from greenroom.sandbox.sandboxes import create_sandbox
-from greenroom.seeding.asking import Spending, usable_client
+from greenroom.seeding.asking import usable_client
 from greenroom.seeding.generation import Generation, most_asks
 from greenroom.seeding.planning import read_plan
 from tests.support.endpoint import Say, error

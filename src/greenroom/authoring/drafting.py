@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any
 
 from greenroom.errors import GreenroomError
+from greenroom.formats.names import squashed
 from greenroom.formats.words import counted, shortened
 from greenroom.importers import shapes
 from greenroom.importers.building import build
@@ -17,9 +18,9 @@ from greenroom.importers.graph import Exit, Graph, Node
 from greenroom.importers.settings import Settings, groups, words
 from greenroom.importers.templating import filled, literal, otherwise, reading, sections
 from greenroom.llm.calls import Reply, Request, json_format
+from greenroom.llm.json_replies import object_of, records_in
+from greenroom.llm.spending import Spending
 from greenroom.routing.lint import lint_text
-from greenroom.seeding.asking import Spending, object_of, records_in
-from greenroom.seeding.fields import squashed
 
 if TYPE_CHECKING:
     from greenroom.llm.client import ModelClient

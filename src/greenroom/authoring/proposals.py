@@ -12,6 +12,7 @@ from greenroom.formats.values import as_text, to_json
 from greenroom.formats.words import counted, joined, shortened
 from greenroom.live.sources import Sources, source_of
 from greenroom.llm.calls import Reply, Request, json_format
+from greenroom.llm.json_replies import object_of, records_in
 from greenroom.playbook.graph import Node, Playbook
 from greenroom.playbook.routes import Route
 from greenroom.playbook.scenarios import Outcome
@@ -23,7 +24,7 @@ from greenroom.sandbox.connections.admission import RecordsError, add_records
 from greenroom.sandbox.connections.record_types import Record, RecordType
 from greenroom.sandbox.personas.files import link_depth
 from greenroom.sandbox.writes import Writer
-from greenroom.seeding.asking import explained, object_of, records_in, wished_for
+from greenroom.seeding.asking import explained, wished_for
 from greenroom.seeding.fields import Field, fields_of
 
 MAX_RECORDS = 10

@@ -25,12 +25,12 @@ from greenroom.llm.budgets import Budget, OverLimitError
 from greenroom.llm.calls import AttemptResult, Reply, Request
 from greenroom.llm.client import ModelClient
 from greenroom.llm.setup import ModelSetup
+from greenroom.llm.spending import Spending
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.scenarios import Scenario
 from greenroom.routing.simulation import outcomes_of, scenario_of, walk_declared
 from greenroom.sandbox.sandboxes import fork_sandbox, read_sandbox
 from greenroom.sandbox.writes import writing
-from greenroom.seeding.asking import Spending
 from greenroom.store.engine import Store
 
 MADE_UP_SECRET = "made-up-secret"

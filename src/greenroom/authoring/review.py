@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from greenroom.formats.documents import Node
 from greenroom.formats.findings import Location, spec_path
+from greenroom.formats.names import squashed
 from greenroom.formats.values import as_text, find_json, to_json
 from greenroom.formats.words import shortened
 from greenroom.llm.calls import Reply, Request, json_format
+from greenroom.llm.json_replies import object_of, records_in
+from greenroom.llm.spending import Spending
 from greenroom.playbook.graph import Playbook
-from greenroom.seeding.asking import Spending, object_of, records_in
-from greenroom.seeding.fields import squashed
 
 if TYPE_CHECKING:
     from greenroom.llm.client import ModelClient

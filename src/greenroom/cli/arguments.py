@@ -2,16 +2,21 @@
 
 import os.path
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from greenroom.formats.files import DOCUMENT_SUFFIXES, read_text
+from greenroom.errors import GreenroomError
+from greenroom.formats.files import read_text
+from greenroom.formats.findings import FileError
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.loading import parse_playbook
+from greenroom.playbook.naming import names_a_file
 
 if TYPE_CHECKING:
     from greenroom.access.actors import Actor
+    from greenroom.evaluation.loading import Suite
+    from greenroom.sandbox.personas.files import PersonaSpec
     from greenroom.store.engine import Store
 
 PlaybookArgument = Annotated[
@@ -22,6 +27,10 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document 
 SandboxOption = Annotated[str, typer.Option("--sandbox", metavar="NAME", help="The sandbox to work in.")]
 
 
+def option(metavar: str, explanation: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=explanation)
+
+
 def open_store() -> tuple["Store", "Actor"]:
     from greenroom.access.actors import LOCAL_ADMIN
     from greenroom.store.engine import Store
@@ -30,9 +39,9 @@ def open_store() -> tuple["Store", "Actor"]:
 
 
 def playbook_file(argument: str) -> Path | None:
-    """The file that PLAYBOOK names, or None if it names a stored playbook."""
+    """The file that a playbook's, a suite's or a persona's argument names, or None if it names a stored one."""
     path = Path(argument)
-    looks_like_one = path.suffix.lower() in DOCUMENT_SUFFIXES or path.name != argument
+    looks_like_one = names_a_file(argument) or path.name != argument
     return path if looks_like_one or os.path.isfile(path) else None  # noqa: PTH113 (never raises on a long name)
 
 
@@ -50,3 +59,33 @@ def playbook_text(argument: str) -> str:
 
 def open_playbook(argument: str) -> Playbook:
     return parse_playbook(playbook_text(argument))
+
+
+def open_suite(store: "Store", actor: "Actor", playbook: str, argument: str) -> "Suite":
+    """A file, or one of a stored playbook's suites."""
+    from greenroom.evaluation.loading import load_suite
+    from greenroom.evaluation.stored import read_suite
+    from greenroom.library.templates import install_templates
+
+    if (file := playbook_file(argument)) is None:
+        return read_suite(store, actor, playbook, argument)
+    try:
+        suite = load_suite(file)
+    except FileError as error:
+        raise GreenroomError(f"The suite {file} cannot be used.\n{error}") from None
+    if any(case.persona and case.persona not in suite.personas for case in suite.cases):
+        install_templates(store, actor)
+    return suite
+
+
+def open_persona(store: "Store", actor: "Actor", argument: str) -> "PersonaSpec":
+    from greenroom.library.templates import install_templates
+    from greenroom.sandbox.personas.files import parse_persona, read_persona
+
+    if (file := playbook_file(argument)) is None:
+        install_templates(store, actor)
+        return read_persona(store, actor, argument)
+    try:
+        return parse_persona(read_text(file))
+    except FileError as error:
+        raise GreenroomError(f"{file} is not a persona.\n{error}") from None

@@ -43,8 +43,9 @@ def generate(
 ) -> None:
     """Add made-up records that meet exact quotas, and take a snapshot. Exits 1 on a shortfall."""
     from greenroom.jobs.loop import wait_for
+    from greenroom.llm.spending import Spending
     from greenroom.sandbox.connections.catalog import find_connection
-    from greenroom.seeding.asking import Asker, Spending, usable_client
+    from greenroom.seeding.asking import Asker, usable_client
     from greenroom.seeding.generation import Generation
     from greenroom.seeding.planning import read_plan, refine
     from greenroom.seeding.plans import read_quota

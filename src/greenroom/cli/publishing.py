@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from greenroom.cli.arguments import JsonFlag, PlaybookArgument, open_store, playbook_file, playbook_text
+from greenroom.cli.arguments import JsonFlag, PlaybookArgument, open_store, open_suite, playbook_file, playbook_text
 from greenroom.cli.output import print_json, print_table, progress, say
 from greenroom.errors import GreenroomError
 from greenroom.formats.findings import FileError
@@ -29,7 +29,6 @@ def publish(
     as_json: JsonFlag = False,
 ) -> None:
     """Freeze a playbook as its next version and make that current. Exits 1, with the reasons, if the gate is shut."""
-    from greenroom.cli.testing import open_suite
     from greenroom.publishing import gate as gates
 
     text, file = playbook_text(playbook), playbook_file(playbook)
@@ -91,11 +90,8 @@ def versions(
     if as_json:
         print_json({"versions": [_document(version) for version in listed], "warnings": warnings})
         return
-    rows = [
-        (each.number, "current" * each.current, each.published_by, f"{each.published_at:%Y-%m-%d %H:%M} UTC", each.note)
-        for each in listed
-    ]
-    print_table(("Version", "", "By", "When", "Note"), rows)
+    rows = [(each.number, "current" * each.current, each.published_by, each.published_at, each.note) for each in listed]
+    print_table(("Version", "", "By", "When (UTC)", "Note"), rows)
 
 
 def _document(version: "Version") -> dict[str, Any]:
@@ -103,7 +99,7 @@ def _document(version: "Version") -> dict[str, Any]:
         "version": version.number,
         "current": version.current,
         "published_by": version.published_by,
-        "published_at": version.published_at.isoformat(),
+        "published_at": version.published_at,
         "note": version.note,
     }
 

@@ -4,11 +4,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from greenroom.cli.arguments import JsonFlag, PlaybookArgument, open_playbook, open_store, playbook_file
+from greenroom.cli.arguments import (
+    JsonFlag,
+    PlaybookArgument,
+    open_persona,
+    open_playbook,
+    open_store,
+    option,
+    playbook_file,
+)
 from greenroom.cli.output import print_json, print_table, progress, say
 from greenroom.errors import GreenroomError, NotFoundError
-from greenroom.formats.files import read_text
-from greenroom.formats.findings import FileError
 from greenroom.formats.values import MISSING, find_json, to_json
 from greenroom.formats.words import counted, shortened
 
@@ -17,41 +23,36 @@ if TYPE_CHECKING:
     from greenroom.live.conversations import Conversation
     from greenroom.live.reading import Turn
     from greenroom.live.sending import Sent
-    from greenroom.sandbox.personas.files import PersonaSpec
     from greenroom.store.engine import Store
 
 commands = typer.Typer()
 
 
-def _option(metavar: str, explanation: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=explanation)
-
-
 @commands.command()
 def run(
     playbook: PlaybookArgument,
-    message: Annotated[str | None, _option("TEXT", "What the customer says.", "-m", "--message")] = None,
+    message: Annotated[str | None, option("TEXT", "What the customer says.", "-m", "--message")] = None,
     conversation: Annotated[
-        str | None, _option("ID", "Go on with a conversation. Alone, it resumes or shows its last turn.")
+        str | None, option("ID", "Go on with a conversation. Alone, it resumes or shows its last turn.")
     ] = None,
     answers: Annotated[
         list[str] | None,
-        _option("VALUE", "Answer what the turn waits for: approve, reject or a value. Repeatable.", "--answer"),
+        option("VALUE", "Answer what the turn waits for: approve, reject or a value. Repeatable.", "--answer"),
     ] = None,
-    card: Annotated[str | None, _option("ID", "The card to answer, or its step. By default the oldest.")] = None,
-    situation: Annotated[str | None, _option("JSON", "Send a situation in place of a message.")] = None,
-    outreach: Annotated[str | None, _option("TEXT", "Let the agent speak first, about this.")] = None,
+    card: Annotated[str | None, option("ID", "The card to answer, or its step. By default the oldest.")] = None,
+    situation: Annotated[str | None, option("JSON", "Send a situation in place of a message.")] = None,
+    outreach: Annotated[str | None, option("TEXT", "Let the agent speak first, about this.")] = None,
     untrusted: Annotated[
         bool, typer.Option("--untrusted", help="Label the conversation untrusted from here on.")
     ] = False,
-    state: Annotated[str | None, _option("JSON", "Set trusted state before the turn.")] = None,
-    sandbox: Annotated[str | None, _option("NAME", "The sandbox that tools work in; main by default.")] = None,
-    persona: Annotated[str | None, _option("NAME", "Talk as this persona: a stored one, or a file.")] = None,
+    state: Annotated[str | None, option("JSON", "Set trusted state before the turn.")] = None,
+    sandbox: Annotated[str | None, option("NAME", "The sandbox that tools work in; main by default.")] = None,
+    persona: Annotated[str | None, option("NAME", "Talk as this persona: a stored one, or a file.")] = None,
     example_data: Annotated[
         bool, typer.Option("--example-data", help="First add the example records of the playbook's connections.")
     ] = False,
-    variant: Annotated[str | None, _option("NAME", "Use this variant of the steps that have it.")] = None,
-    channel: Annotated[str | None, _option("NAME", "web, sms, whatsapp, rcs or apple.")] = None,
+    variant: Annotated[str | None, option("NAME", "Use this variant of the steps that have it.")] = None,
+    channel: Annotated[str | None, option("NAME", "web, sms, whatsapp, rcs or apple.")] = None,
     stop: Annotated[bool, typer.Option("--stop", help="Stop the conversation's last turn.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -125,6 +126,8 @@ def _sent(
         return value
 
     if (message, situation, outreach, state) == (None,) * 4:
+        if untrusted:
+            raise GreenroomError("--untrusted labels what is sent. Give it with -m, --situation or --outreach.")
         return None
     given = MISSING if situation is None else read("--situation", situation)
     return Sent(message, given, outreach, untrusted, {} if state is None else read("--state", state))
@@ -144,7 +147,7 @@ def _conversation(
     from greenroom.live.worlds import require_rehearsal
 
     loaded, chosen = open_playbook(playbook), {name: value for name, value in choices.items() if value is not None}
-    person = None if persona is None else _persona(store, actor, persona)
+    person = None if persona is None else open_persona(store, actor, persona)
     if named is None:
         setup, file = Setup.model_validate({**chosen, "streamed": False}), playbook_file(playbook)
         if person:
@@ -166,19 +169,6 @@ def _conversation(
     return found
 
 
-def _persona(store: "Store", actor: "Actor", argument: str) -> "PersonaSpec":
-    from greenroom.library.templates import install_templates
-    from greenroom.sandbox.personas.files import parse_persona, read_persona
-
-    if (file := playbook_file(argument)) is None:
-        install_templates(store, actor)
-        return read_persona(store, actor, argument)
-    try:
-        return parse_persona(read_text(file))
-    except FileError as error:
-        raise GreenroomError(f"{file} is not a persona.\n{error}") from None
-
-
 def _card(turn: "Turn", named: str | None) -> str:
     if not turn.cards:
         raise GreenroomError(f"The last turn is {turn.status} and waits for nothing, so there is nothing to answer.")
@@ -191,7 +181,7 @@ def _card(turn: "Turn", named: str | None) -> str:
 
 
 def _print(turn: "Turn", as_json: bool) -> None:
-    from greenroom.llm.prices import dollars
+    from greenroom.llm.spending import spent_in_words
 
     if turn.error:
         progress(turn.error)
@@ -232,6 +222,5 @@ def _print(turn: "Turn", as_json: bool) -> None:
     if turn.status == "waiting":
         say(f"Answer with --conversation {turn.conversation.id} --answer VALUE")
     spent = turn.spending
-    tokens = "tokens unknown" if spent.tokens is None else counted(spent.tokens, "token")
-    used = f"{counted(spent.model_calls, 'model call')}, {tokens}, cost {dollars(spent.cost)}"
+    used = ", ".join(spent_in_words(spent.model_calls, spent.tokens, spent.cost))
     say(f"Run {turn.id}: {turn.status}, {used}, {turn.seconds:.1f} s")

@@ -7,16 +7,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from greenroom.cli.arguments import JsonFlag, PlaybookArgument, SandboxOption, open_playbook, open_store, playbook_file
+from greenroom.cli.arguments import (
+    JsonFlag,
+    PlaybookArgument,
+    SandboxOption,
+    open_playbook,
+    open_store,
+    open_suite,
+    option,
+    playbook_file,
+)
 from greenroom.cli.output import print_json, progress, say
 from greenroom.errors import GreenroomError
 from greenroom.formats.files import DOCUMENT_SUFFIXES, write_file
-from greenroom.formats.findings import FileError
 from greenroom.formats.words import counted, joined
 
 if TYPE_CHECKING:
     from greenroom.access.actors import Actor
-    from greenroom.evaluation.loading import Suite
     from greenroom.evaluation.plans import Plan
     from greenroom.evaluation.previews import Preview
     from greenroom.live.sources import Sources
@@ -29,10 +36,6 @@ _RESUMABLE = "The cases that ended are kept: run the same command with --resume 
 _KEPT = " The results are stored, and the Evaluation page shows them."
 
 
-def _option(metavar: str, explanation: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=explanation)
-
-
 def _flag(name: str, explanation: str) -> Any:
     return typer.Option(name, help=explanation)
 
@@ -41,23 +44,23 @@ def _flag(name: str, explanation: str) -> Any:
 def run_suite(
     context: typer.Context,
     playbook: PlaybookArgument,
-    suite: Annotated[str, _option("FILE", "A suite file, or the name of one of the playbook's stored suites.")],
-    repeat: Annotated[int, _option("K", "Run each case this many times.")] = 1,
-    concurrency: Annotated[int, _option("N", "How many cases run at once.")] = 8,
-    max_cost: Annotated[float | None, _option("X", "Never spend more than this many dollars.")] = None,
-    junit: Annotated[Path | None, _option("FILE", "Write a JUnit XML report.")] = None,
+    suite: Annotated[str, option("FILE", "A suite file, or the name of one of the playbook's stored suites.")],
+    repeat: Annotated[int, option("K", "Run each case this many times.")] = 1,
+    concurrency: Annotated[int, option("N", "How many cases run at once.")] = 8,
+    max_cost: Annotated[float | None, option("X", "Never spend more than this many dollars.")] = None,
+    junit: Annotated[Path | None, option("FILE", "Write a JUnit XML report.")] = None,
     sandbox: SandboxOption = "main",
-    version: Annotated[int | None, _option("N", "Test this published version, not the draft.")] = None,
+    version: Annotated[int | None, option("N", "Test this published version, not the draft.")] = None,
     variants: Annotated[
-        list[str] | None, _option("NAME", "Run with this variant, or 'default'. Repeatable.", "--variant")
+        list[str] | None, option("NAME", "Run with this variant, or 'default'. Repeatable.", "--variant")
     ] = None,
     models: Annotated[
-        list[str] | None, _option("NAME", "Run the agents on this model, or 'default'. Repeatable.", "--model")
+        list[str] | None, option("NAME", "Run the agents on this model, or 'default'. Repeatable.", "--model")
     ] = None,
-    only: Annotated[list[str] | None, _option("NAME", "Run only this case. Repeatable.", "--case")] = None,
-    persona_model: Annotated[str | None, _option("NAME", "The model that plays the customer of a goal.")] = None,
-    judge_model: Annotated[str | None, _option("NAME", "The model that reads rubrics.")] = None,
-    report: Annotated[Path | None, _option("FILE", "Write one HTML file that shows the results offline.")] = None,
+    only: Annotated[list[str] | None, option("NAME", "Run only this case. Repeatable.", "--case")] = None,
+    persona_model: Annotated[str | None, option("NAME", "The model that plays the customer of a goal.")] = None,
+    judge_model: Annotated[str | None, option("NAME", "The model that reads rubrics.")] = None,
+    report: Annotated[Path | None, option("FILE", "Write one HTML file that shows the results offline.")] = None,
     only_preview: Annotated[bool, _flag("--preview", "Say what it could cost, and run nothing.")] = False,
     resume: Annotated[bool, _flag("--resume", "Go on with the last unfinished run, as it was set up.")] = False,
     workers: Annotated[bool, _flag("--workers", "Hand the cases to `greenroom worker` processes.")] = False,
@@ -150,23 +153,6 @@ def _collect_rarely(context: typer.Context) -> None:
     gc.set_threshold(50_000, 20, 20)
     context.call_on_close(lambda: gc.set_threshold(*usual))
     atexit.register(gc.freeze)
-
-
-def open_suite(store: "Store", actor: "Actor", playbook: str, argument: str) -> "Suite":
-    """A file, or one of a stored playbook's suites."""
-    from greenroom.evaluation.loading import load_suite
-    from greenroom.evaluation.stored import read_suite
-    from greenroom.library.templates import install_templates
-
-    if (file := playbook_file(argument)) is None:
-        return read_suite(store, actor, playbook, argument)
-    try:
-        suite = load_suite(file)
-    except FileError as error:
-        raise GreenroomError(f"The suite {file} cannot be used.\n{error}") from None
-    if any(case.persona and case.persona not in suite.personas for case in suite.cases):
-        install_templates(store, actor)
-    return suite
 
 
 def _sources(store: "Store", actor: "Actor", argument: str, version: int | None) -> "Sources":

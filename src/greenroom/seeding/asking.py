@@ -1,42 +1,24 @@
-"""What a model is asked while seeding, and what can be saved from its answers."""
+"""What a model is asked while seeding."""
 
-import json
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from greenroom.access.actors import Actor
-from greenroom.formats.values import as_text, to_json, too_deep, without_thinking
-from greenroom.llm.calls import AttemptResult, Request
+from greenroom.formats.values import as_text, to_json
+from greenroom.formats.words import plural
+from greenroom.llm.calls import Request, json_format
+from greenroom.llm.json_replies import object_of, records_in
 from greenroom.llm.setup import load_setup
-from greenroom.seeding.fields import Field, plural, squashed
+from greenroom.llm.spending import Spending
+from greenroom.seeding.fields import Field
 from greenroom.seeding.quotas import condition
 from greenroom.store.engine import Store
 
 if TYPE_CHECKING:
     from greenroom.llm.client import ModelClient
 
-_STARTS = 200
-"""How many opening brackets of one reply are tried as the start of its JSON."""
-
-
-@dataclass
-class Spending:
-    """What the calls so far came to. None is unknown, which is not zero."""
-
-    calls: int = 0
-    tokens: int | None = 0
-    cost: float | None = 0.0
-
-    async def count(self, result: AttemptResult) -> None:
-        self.calls += 1
-        if reply := result.paid_for:
-            used = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else None
-            self.tokens = None if self.tokens is None or used is None else self.tokens + used
-            self.cost = None if self.cost is None or reply.cost is None else self.cost + reply.cost
+_SYSTEM = "You make up believable test data. You answer with JSON and nothing else."
 
 
 @dataclass(frozen=True)
@@ -94,14 +76,8 @@ class Asker:
 
     async def _ask(self, prompt: str, schema: Mapping[str, Any], max_tokens: int, temperature: float) -> str:
         request = Request(
-            [
-                {
-                    "role": "system",
-                    "content": "You make up believable test data. You answer with JSON and nothing else.",
-                },
-                {"role": "user", "content": prompt},
-            ],
-            response_format={"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}},
+            [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": prompt}],
+            response_format=json_format("answer", schema),
             max_tokens=max_tokens,
             temperature=temperature,
         )
@@ -125,31 +101,6 @@ def brief(values: Mapping[str, Any], avoided: Mapping[str, list[Any]], theme: st
     parts += [f"{name} is {as_text(value)}" for name, value in values.items() if value is not None]
     parts += [f"never {condition(name, value)}" for name, values in avoided.items() for value in values]
     return ", ".join(parts) or "any"
-
-
-def records_in(text: str, names: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """Each whole object with any of the fields, wherever it is: among prose, in a fence, or before a cut-off."""
-    text, known = without_thinking(text), {squashed(name): name for name in names}
-    decoder, end = json.JSONDecoder(parse_constant=lambda _: None), 0
-    for start in islice((match.start() for match in re.finditer(r"\{", text) if match.start() >= end), _STARTS):
-        with suppress(ValueError, RecursionError):
-            value, end = decoder.raw_decode(text, start)
-            if not too_deep(value):
-                yield from _records(value, known)
-
-
-def _records(value: Any, known: Mapping[str, str]) -> Iterator[dict[str, Any]]:
-    if isinstance(value, dict) and (
-        record := {known[squashed(name)]: held for name, held in value.items() if squashed(name) in known}
-    ):
-        yield record
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _records(inner, known)
-
-
-def object_of(properties: Mapping[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
 def wished_for(field: Field, depth: int = 0) -> dict[str, Any]:

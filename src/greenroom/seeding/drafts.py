@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from greenroom.formats.names import squashed
 from greenroom.formats.values import MISSING, find_json, to_json
 from greenroom.formats.words import shortened
 from greenroom.sandbox.connections.admission import check_record
 from greenroom.sandbox.connections.record_types import Record
 from greenroom.seeding.fakes import Fakes, is_drawn
-from greenroom.seeding.fields import Field, is_empty, squashed
+from greenroom.seeding.fields import Field, is_empty
 from greenroom.seeding.kinds import NAMING, PROSE, kind_of
 from greenroom.seeding.links import Existing, Links, claims, unique_fields
 from greenroom.seeding.plans import Part, Plan, type_fields

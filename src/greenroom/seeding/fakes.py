@@ -14,8 +14,9 @@ from faker import Faker
 from rstr.xeger import Xeger
 
 from greenroom.errors import GreenroomError
+from greenroom.formats.names import squashed
 from greenroom.formats.patterns import compile_pattern
-from greenroom.seeding.fields import Field, has, is_empty, squashed
+from greenroom.seeding.fields import Field, has, is_empty
 from greenroom.seeding.kinds import DRAWN, kind_of
 from greenroom.seeding.moments import Moments
 from greenroom.seeding.phrases import Phrases

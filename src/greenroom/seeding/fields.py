@@ -116,8 +116,3 @@ def has(held: Any, value: Any) -> bool:
     if isinstance(held, str) and isinstance(value, str):
         return held.casefold() == value.casefold()
     return same_json(held, value)
-
-
-def squashed(text: str) -> str:
-    """`In Progress`, `in-progress` and `IN_PROGRESS` are the same."""
-    return "".join(filter(str.isalnum, text.casefold()))

@@ -12,13 +12,13 @@ from greenroom.errors import GreenroomError
 from greenroom.formats.words import counted, joined, plural
 from greenroom.llm.calls import ModelError
 from greenroom.llm.client import ModelClient
-from greenroom.llm.prices import dollars
+from greenroom.llm.spending import Spending, spent_in_words
 from greenroom.sandbox.connections.admission import add_records
 from greenroom.sandbox.connections.record_types import Record
 from greenroom.sandbox.records import reading
 from greenroom.sandbox.snapshots import keep_snapshot
 from greenroom.sandbox.writes import writing
-from greenroom.seeding.asking import Asker, Spending, brief
+from greenroom.seeding.asking import Asker, brief
 from greenroom.seeding.drafts import Draft, Drafts
 from greenroom.seeding.fakes import Fakes
 from greenroom.seeding.links import in_order, look_up
@@ -93,10 +93,7 @@ class Generation:
     def source(self) -> str:
         if not self.model:
             return f"Made by Faker from seed {self.plan.seed}, with no model"
-        calls, tokens, cost = astuple(self.spending)
-        used = "tokens unknown" if tokens is None else counted(tokens, "token")
-        price = "cost unknown" if cost is None else dollars(cost)
-        return f"Written by {self.model}: {counted(calls, 'call')}, {used}, {price}"
+        return f"Written by {self.model}: {', '.join(spent_in_words(*astuple(self.spending)))}"
 
     def tallies(self) -> list[Tally]:
         """Asked against got, counted from the records themselves."""

@@ -8,12 +8,13 @@ from random import Random, randrange
 from typing import Any
 
 from greenroom.errors import GreenroomError, suggest
+from greenroom.formats.names import squashed
 from greenroom.formats.schemas import Schema
 from greenroom.formats.values import MISSING, as_text, find_json
 from greenroom.formats.words import counted, joined, plural, shortened
 from greenroom.sandbox.connections.loading import Connection
 from greenroom.sandbox.connections.record_types import RecordType
-from greenroom.seeding.fields import Field, fields_of, squashed
+from greenroom.seeding.fields import Field, fields_of
 from greenroom.seeding.phrases import trade_of, trades
 from greenroom.seeding.quotas import Quota, Slot, assign, condition
 

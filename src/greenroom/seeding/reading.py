@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from greenroom.formats.names import squashed
 from greenroom.formats.words import plural
-from greenroom.seeding.fields import Field, squashed
+from greenroom.seeding.fields import Field
 
 _TOKEN = re.compile(
     r"""  "[^"]+" | “[^”]+” | [\w.+-]+@[\w-]+(?:\.[\w-]+)+ | [A-Z][A-Z0-9]*-\d+

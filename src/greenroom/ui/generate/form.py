@@ -9,8 +9,8 @@ from uuid import uuid4
 import streamlit as st
 
 from greenroom.formats.words import plural
+from greenroom.llm.spending import Spending
 from greenroom.sandbox.connections.record_types import RecordType
-from greenroom.seeding.asking import Spending
 from greenroom.seeding.plans import MAX_DESCRIPTION, Plan
 
 EXAMPLES = {

@@ -8,7 +8,8 @@ import streamlit as st
 from greenroom.errors import GreenroomError
 from greenroom.jobs.loop import Job, find_job, start_job
 from greenroom.llm.client import ModelClient
-from greenroom.seeding.asking import Asker, Spending
+from greenroom.llm.spending import Spending
+from greenroom.seeding.asking import Asker
 from greenroom.seeding.generation import Generation
 from greenroom.seeding.planning import refine
 from greenroom.seeding.plans import MAX_SEED, Plan

@@ -7,12 +7,12 @@ from typing import Any
 import streamlit as st
 
 from greenroom.formats.values import as_text
-from greenroom.formats.words import counted, joined, shortened
+from greenroom.formats.words import joined, shortened
 from greenroom.live.events import Event, ModelCalled, ModelFailed, ModelReplied, Paused, Resumed
 from greenroom.live.gates import gates_of
 from greenroom.live.reading import Turn
 from greenroom.live.spending import Spending
-from greenroom.llm.prices import dollars
+from greenroom.llm.spending import spent_in_words
 from greenroom.routing.runs import Visit
 from greenroom.routing.wording import title_of
 from greenroom.ui.live.effects import show_json, show_tool_calls
@@ -22,9 +22,7 @@ from greenroom.ui.timeline import show_output, show_timeline
 
 
 def figures(spent: Spending, seconds: float) -> str:
-    tokens = "tokens unknown" if spent.tokens is None else counted(spent.tokens, "token")
-    cost = "cost unknown" if spent.cost is None else dollars(spent.cost)
-    return f"{counted(spent.model_calls, 'model call')} · {tokens} · {cost} · {seconds:.1f} s"
+    return " · ".join([*spent_in_words(spent.model_calls, spent.tokens, spent.cost), f"{seconds:.1f} s"])
 
 
 def working_seconds(turn: Turn) -> float:

@@ -1,0 +1,39 @@
+"""Asking a model for JSON objects, and saving what can be saved from its reply."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from greenroom.formats.names import squashed
+from greenroom.formats.values import too_deep, without_thinking
+
+_STARTS = 200
+"""How many opening brackets of one reply are tried as the start of its JSON."""
+
+
+def object_of(properties: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def records_in(text: str, names: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """Each whole object with any of the fields, wherever it is: among prose, in a fence, or before a cut-off."""
+    text, known = without_thinking(text), {squashed(name): name for name in names}
+    decoder, end = json.JSONDecoder(parse_constant=lambda _: None), 0
+    for start in islice((match.start() for match in re.finditer(r"\{", text) if match.start() >= end), _STARTS):
+        with suppress(ValueError, RecursionError):
+            value, end = decoder.raw_decode(text, start)
+            if not too_deep(value):
+                yield from _records(value, known)
+
+
+def _records(value: Any, known: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict) and (
+        record := {known[squashed(name)]: held for name, held in value.items() if squashed(name) in known}
+    ):
+        yield record
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _records(inner, known)
