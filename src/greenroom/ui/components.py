@@ -5,14 +5,22 @@ from collections.abc import Callable
 import streamlit as st
 
 _MOUNT = """
-const mounted = new WeakMap();
+const mounted = new Map();
+
+// What fills the window follows it, onto a projector say. Not behind a dialog, which the rerun would close.
+let settling;
+window.addEventListener("resize", () => {
+  clearTimeout(settling);
+  const fill = () => document.querySelector('[role="dialog"]') || mounted.forEach((shown) => shown.fill?.());
+  settling = setTimeout(fill, 250);
+});
 
 export default function (component) {
   const root = component.parentElement;
   if (!mounted.has(root)) mounted.set(root, new CLASS(root));
   const shown = mounted.get(root);
   shown.update(component);
-  return shown.close && (() => (shown.close(), mounted.delete(root)));
+  return () => (shown.close?.(), mounted.delete(root));
 }
 """
 

@@ -20,6 +20,7 @@ def show_graph(
     selected: str | None = None,
     on_select: Callable[[str], None] | None = None,
     height: int | None = 520,
+    leaving: int = 0,
     pending: str = "running",
     play: int = 0,
     proof: Mapping[str, tuple[str, int]] | None = None,
@@ -27,9 +28,10 @@ def show_graph(
 ) -> None:
     """`selected` is a step's or a route's id, as is what `on_select` is given before the rerun.
 
-    With no `height` the graph fills the window, and `graph_height` says how much that is. `pending` is the status
-    to show unanswered visits in. A new `play` number lights the walk one move at a time. `proof` gives
-    routes a status and a count of Live runs. `failures` tints steps red by a count, which is written on each.
+    With no `height` the graph fills the window, and `graph_height` says how much that is, or fills it `leaving` some
+    pixels for what is below. `pending` is the status to show unanswered visits in. A new `play` number lights the
+    walk one move at a time. `proof` gives routes a status and a count of Live runs. `failures` tints steps red by a
+    count, which is written on each.
     """
 
     def clicked() -> None:
@@ -45,6 +47,7 @@ def show_graph(
         "selected": selected,
         "clickable": on_select is not None,
         "height": height,
+        "leaving": leaving,
         "room": graph_height(key),
         "play": play,
         "proof": proof,

@@ -13,8 +13,11 @@ const GLYPHS = {
   block: "M-3-3l6 6M3-3l-6 6",
 };
 
-function pill(kind, x, y, text) {
+// It moves left rather than cover the `label`.
+function pill(kind, x, y, text, label) {
   const width = 12 + 7 * text.length;
+  const covers = label && y + 9 > label.y && y - 9 < label.y + label.height && x < label.x + label.width;
+  if (covers) x = Math.min(x, label.x - width / 2);
   return `<g class="${kind}" transform="translate(${x} ${y})">
     <rect x="${-width / 2}" y="-9" width="${width}" height="18" rx="9"/><text y="4">${text}</text></g>`;
 }
@@ -70,7 +73,7 @@ class Drawing {
       if (!runs) continue;
       const line = part.querySelector(".line");
       const { x, y } = line.getPointAtLength(Math.min(line.getTotalLength() / 2, 18));
-      part.insertAdjacentHTML("beforeend", pill("runs", x, y, Number(runs).toLocaleString("en")));
+      part.insertAdjacentHTML("beforeend", pill("runs", x, y, Number(runs).toLocaleString("en"), part.querySelector("rect")?.getBBox()));
     }
   }
 

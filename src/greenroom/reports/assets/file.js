@@ -14,6 +14,7 @@ function openTab(name) {
 
 for (const list of all("#coverage")) {
   list.onpointerover = ({ target }) => target.closest("[data-step]") && player.look(target.closest("[data-step]").dataset.step);
+  list.addEventListener("focusin", list.onpointerover);
   list.onpointerleave = () => player.show(true);
 }
 

@@ -3,6 +3,7 @@
 const READABLE = 0.72;
 const SMALLEST = 0.48;
 const LARGEST_FIT = 1.25;
+const ARROW_KEYS = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 };
 
 class Graph extends Drawing {
   constructor(root) {
@@ -27,7 +28,7 @@ class Graph extends Drawing {
       this.viewport.scrollBy(-event.movementX, -event.movementY);
     };
     this.viewport.onclick = (event) => this.dragged > 5 || this.choose(event);
-    this.viewport.onkeydown = (event) => ["Enter", " "].includes(event.key) && this.choose(event);
+    this.viewport.onkeydown = (event) => (["Enter", " "].includes(event.key) ? this.choose(event) : this.roam(event));
     this.resizes = new ResizeObserver(() => this.svg && !this.zoomed && this.fit());
     this.resizes.observe(this.frame);
   }
@@ -35,7 +36,10 @@ class Graph extends Drawing {
   update({ data, setTriggerValue, setStateValue }) {
     this.data = data;
     this.send = setTriggerValue;
-    this.frame.style.height = `${data.height ?? (this.room ??= this.measure(setStateValue))}px`;
+    this.keep = setStateValue;
+    // Not at each update: the rerun that measuring asks for could overtake one that a click began.
+    if (!this.room) this.fill();
+    this.setHeight();
     if (data.svg !== this.drawn) this.redraw();
     this.select(data.selected);
     this.mark(data.proof);
@@ -52,21 +56,27 @@ class Graph extends Drawing {
     this.resizes.disconnect();
   }
 
-  // Only on mounting: the rerun that this asks for could otherwise overtake one that a click began.
-  measure(setStateValue) {
+  fill() {
+    if (this.data.height) return;
     const top = this.frame.getBoundingClientRect().top + (document.querySelector(".stMain")?.scrollTop ?? 0);
-    const room = Math.max(420, Math.floor((window.innerHeight - top - 16) / 20) * 20);
-    if (room !== this.data.room) setStateValue("room", room);
-    return room;
+    this.room = Math.max(this.data.leaving ? 300 : 420, Math.floor((window.innerHeight - top - 16) / 20) * 20);
+    this.setHeight();
+    if (!this.data.leaving && this.room !== this.data.room) this.keep("room", this.room);
+  }
+
+  setHeight() {
+    this.frame.style.height = `${this.data.height ?? Math.max(300, this.room - this.data.leaving)}px`;
   }
 
   redraw() {
     this.draw(this.viewport, this.data.svg, this.data.colours);
-    for (const part of this.data.clickable ? this.svg.querySelectorAll(".step:not(.missing), .route, .exhausted") : []) {
-      part.setAttribute("role", "button");
-      part.setAttribute("tabindex", "0");
-      part.setAttribute("aria-label", part.querySelector("title").textContent);
+    const all = (selector) => (this.data.clickable ? [...this.svg.querySelectorAll(selector)] : []);
+    const routes = Map.groupBy(all(".route, .exhausted"), (route) => route.dataset.id.split(":")[0]);
+    this.choices = all(".step:not(.missing)").flatMap((step) => [step, ...(routes.get(step.dataset.id) ?? [])]);
+    for (const part of this.choices) {
+      Object.assign(part, { role: "button", tabIndex: -1, ariaLabel: part.querySelector("title").textContent });
     }
+    this.viewport.ariaDescription = this.data.clickable ? "Arrow keys go through the steps and routes, and Enter selects." : null;
     this.shown = this.selected = this.zoomed = undefined;
     this.fit();
   }
@@ -79,10 +89,21 @@ class Graph extends Drawing {
     this.send("clicked", part.dataset.id);
   }
 
+  // The graph is one stop for Tab, however many steps it has.
+  roam(event) {
+    if (!(event.key in ARROW_KEYS) || event.altKey || event.metaKey || !this.choices.length) return;
+    event.preventDefault();
+    const at = this.choices.indexOf(event.target);
+    const next = at < 0 ? (this.parts.get(this.selected) ?? this.choices[0]) : this.choices[at + ARROW_KEYS[event.key]];
+    next?.focus();
+  }
+
   select(id) {
     if (id === this.selected) return;
     this.parts.get(this.selected)?.classList.remove("selected");
+    this.parts.get(this.selected)?.removeAttribute("aria-current");
     this.parts.get((this.selected = id))?.classList.add("selected");
+    this.parts.get(id)?.setAttribute("aria-current", "true");
     this.reveal(id, "instant");
   }
 
@@ -106,7 +127,7 @@ class Graph extends Drawing {
   fit() {
     const whole = this.fitting();
     const across = (this.frame.clientWidth - 16) / this.svg.viewBox.baseVal.width;
-    const hero = this.data.clickable && !this.data.height;
+    const hero = this.data.clickable && !this.data.height && !this.data.leaving;
     this.resize(whole >= (hero ? READABLE * 0.85 : SMALLEST) ? whole : Math.max(READABLE, Math.min(across, 0.9)));
     this.reveal(this.selected ?? this.svg.querySelector(".step").dataset.id, "instant");
     this.frameWalk();

@@ -28,9 +28,11 @@ class Phone {
       this.part("form").requestSubmit();
     };
     this.part(".openers").onclick = ({ target }) => target.matches("button") && this.send(target.textContent);
-    this.thread.onclick = this.thread.onkeydown = ({ target, key }) => {
-      const turn = target.closest('.bubble[role="button"]')?.dataset.turn;
-      if (turn && (!key || key === "Enter")) this.tell("clicked", Number(turn));
+    this.thread.onclick = this.thread.onkeydown = (event) => {
+      const turn = event.target.closest('.bubble[role="button"]')?.dataset.turn;
+      if (!turn || ![undefined, "Enter", " "].includes(event.key)) return;
+      event.preventDefault();
+      this.tell("clicked", Number(turn));
     };
   }
 
@@ -64,13 +66,10 @@ class Phone {
     const changed = (...names) => names.some((name) => JSON.stringify(data[name]) !== JSON.stringify(before[name]));
     this.data = data;
     this.tell = setTriggerValue;
+    this.keep = setStateValue;
 
-    const phone = this.part(".phone");
-    const top = phone.getBoundingClientRect().top + (document.querySelector(".stMain")?.scrollTop ?? 0);
-    const height = data.height ?? Math.max(420, Math.min(800, Math.floor(window.innerHeight - top) - 16 - BUTTON_ROW));
-    phone.style.height = `${height}px`;
-    if (!data.height && height !== data.room && height !== this.told) setStateValue("room", (this.told = height));
-    phone.dataset.look = data.look;
+    this.fill();
+    this.part(".phone").dataset.look = data.look;
     this.part(".clock").textContent = timeOf(Date.now());
     this.part(".avatar").textContent = [...data.title][0].toUpperCase();
     this.part(".title").textContent = data.title;
@@ -88,17 +87,28 @@ class Phone {
     else if (atEnd || changed("earlier", "messages")) this.thread.scrollTop = this.thread.scrollHeight;
   }
 
+  fill() {
+    const [phone, data] = [this.part(".phone"), this.data];
+    const top = phone.getBoundingClientRect().top + (document.querySelector(".stMain")?.scrollTop ?? 0);
+    const height = data.height ?? Math.max(420, Math.min(900, Math.floor(window.innerHeight - top) - 16 - BUTTON_ROW));
+    phone.style.height = `${height}px`;
+    if (!data.height && height !== data.room && height !== this.told) this.keep("room", (this.told = height));
+  }
+
   showMessages() {
     const { earlier, messages } = this.data;
     const divider = (said, text) => (said.length ? [element("div", "divider", text)] : []);
     const began = new Date(messages[0]?.at ?? 0);
     const day = began.toDateString() === new Date().toDateString() ? "Today" : began.toLocaleDateString([], { dateStyle: "medium" });
+    const bubbles = () => [...this.part(".messages").querySelectorAll(".bubble")];
+    const focused = bubbles().findIndex((bubble) => bubble.matches(":focus"));
     this.part(".messages").replaceChildren(
       ...divider(earlier, "Earlier"),
       ...earlier.map((message) => this.row(message)),
       ...divider(messages, `${day} ${timeOf(began)}`),
       ...messages.map((message) => this.row(message)),
     );
+    bubbles()[focused]?.focus({ preventScroll: true });
   }
 
   row({ role, text, turn, at, note }) {

@@ -38,11 +38,7 @@ class Player extends Drawing {
     this.tell = setTriggerValue;
     if (this.deck) return;
     this.deck = data.deck;
-    if (setTriggerValue) {
-      this.root.popover = "manual";
-      this.root.showPopover();
-      this.part(".leave").hidden = false;
-    }
+    if (setTriggerValue) this.cover();
     this.menu.replaceChildren();
     const groups = Map.groupBy(this.deck.walks.entries(), ([, walk]) => walk.group);
     for (const [label, walks] of groups) {
@@ -52,6 +48,15 @@ class Player extends Drawing {
     const address = new URLSearchParams(location.search);
     const turns = address.get("if")?.split(".").map(Number) ?? [];
     this.open(address.get("walk") ?? data.first, turns, Number(address.get("visit")) - 1);
+  }
+
+  // Modal, so that Tab and a screen reader do not wander into the page behind.
+  cover() {
+    const dialog = Object.assign(document.createElement("dialog"), { ariaLabel: "Presentation" });
+    this.root.before(dialog);
+    dialog.append(Object.assign(this.root, { tabIndex: -1, autofocus: true }));
+    dialog.showModal();
+    this.part(".leave").hidden = false;
   }
 
   close() {
