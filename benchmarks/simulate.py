@@ -97,7 +97,7 @@ def clicks():
                 return target.evaluate(CLICK, change)
 
             for step in (f"step{n}" for n in range(46, 57)):
-                selecting.append(click(page.locator(f'.step[data-id="{step}"]'), ".st-key-inspector", step))
+                selecting.append(click(page.locator(f'.step[data-id="{step}"]'), ".st-key-inspector strong", step))
                 for verdict, end in (("Block", "person"), ("Pass", "done")):
                     button = page.locator(".st-key-inspector").get_by_role("radio", name=verdict)
                     declaring.append(click(button, f'.step[data-id="{end}"][data-state]', end))
