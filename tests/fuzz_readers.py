@@ -111,6 +111,16 @@ def found(*patterns):
     return [parse(path.read_text()).data for pattern in patterns for path in sorted(ROOT.glob(pattern))]
 
 
+def one_each(key, files):
+    """A file for each entry under a key. Reading is most of an input's time, so short ones are tried more often."""
+    for data in files:
+        entries = data[key]
+        singles = (
+            [dict([pair]) for pair in entries.items()] if isinstance(entries, dict) else [[each] for each in entries]
+        )
+        yield from (data | {key: single} for single in singles)
+
+
 def tried(*uses):
     """A refusal of one use must not hide the rest."""
     for use in uses:
@@ -270,13 +280,16 @@ READERS = {
     "export": documents(
         lambda text: lint(parse_playbook(import_export(text, "file").text)), help_desk(), two_triggers(), *EXPORTS
     ),
-    "playbook": documents(use_playbook, *found("tests/conformance/*.yaml", "src/*/templates/*/playbook.yaml")),
+    "playbook": documents(
+        use_playbook,
+        *one_each("sandbox_scenarios", found("tests/conformance/*.yaml", "src/*/templates/*/playbook.yaml")),
+    ),
     "yaml": texts(
         use_yaml, ["a: &x {b: [1, '2'], ? c : \"\\u00e9\"}  # d\ne:\n  <<: *x\n  f: |+\n    g\n\nh:\n- >-\n  i\n-\n"]
     ),
-    "suite": documents(use_suite, *found("src/*/templates/*/suite.yaml")),
+    "suite": documents(use_suite, *one_each("cases", found("src/*/templates/*/suite.yaml"))),
     "persona": documents(use_persona, *(parse(text).data for text in starter_personas().values())),
-    "connection": documents(use_connection, *(parse(text).data for text in built_in_texts().values())),
+    "connection": documents(use_connection, *one_each("tools", found("src/*/sandbox/connections/built_in/*.yaml"))),
     "table": tables(use_table, TICKETS),
     "cases": tables(lambda name, data: add_cases(new_suite("s"), cases_in_table(data, name).cases), CASES),
     "plan": texts(use_plan, *PLANS),

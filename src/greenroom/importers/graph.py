@@ -121,7 +121,7 @@ class Node:
 
     def spare_branch(self, name: str) -> Exit:
         """For an edge that leaves by a branch which the original can never take."""
-        name = free_name(name, [each.label for each in self.exits])
+        name = free_name(name, [each.label or "" for each in self.exits])
         [field] = self.exits[0].named_by or [BRANCH]
         self.exits.append(spare := Exit({"when": "json_field_equals", "field": field, "value": name}, name))
         self.note(f"Nothing leads to its branch “{name}”, which can only be simulated.")
