@@ -1,8 +1,7 @@
 """A writer cannot choose where the server's secrets go, nor reach a service that was not granted."""
 
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -17,6 +16,7 @@ from greenroom.llm.setup import ModelSetup
 from greenroom.sandbox.connections.catalog import delete_connection, find_connection, save_connection
 from greenroom.sandbox.connections.grants import grant, list_grants, missing_grants, revoke_grant
 from greenroom.sandbox.tools.calls import call_tool
+from tests.support.loopback import serving
 from tests.support.playbooks import playbook_of
 from tests.support.team import everything_in
 
@@ -45,14 +45,11 @@ def connection(name="bank", mode="read_through", path="/payments/{key}", **http)
 @pytest.fixture
 def bank(store, team, monkeypatch):
     monkeypatch.setenv("GREENROOM_SECRET_BANK", TOKEN)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Bank) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        server.received = []
-        server.http = {"base_url": f"http://127.0.0.1:{server.server_port}", "token_env": "GREENROOM_SECRET_BANK"}
+    with serving(Bank, received=[]) as server:
+        server.http = {"base_url": server.url, "token_env": "GREENROOM_SECRET_BANK"}
         server.file = save_connection(store, team["admin"], connection(**server.http))
         server.spec = find_connection(store, team["admin"], "bank").spec
         yield server
-        server.shutdown()
 
 
 def run(store, actor, steps=None, setup=None, **keys):

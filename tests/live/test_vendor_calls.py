@@ -4,7 +4,7 @@ import json
 import threading
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -14,6 +14,7 @@ from greenroom.live.runner import job_of
 from greenroom.sandbox.connections.catalog import save_connection
 from greenroom.store.engine import Store
 from tests.support.endpoint import Say
+from tests.support.loopback import serving
 from tests.support.playbooks import playbook_of
 from tests.support.suites import Suites
 from tests.support.team import everything_in
@@ -37,21 +38,18 @@ class Echo(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def bank(live):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Echo) as server:
-        server.received, server.may_answer, server.status = [], threading.Event(), 200
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    with serving(Echo, received=[], may_answer=threading.Event(), status=200) as server:
         connection = {
             "name": "bank",
             "sandbox_mode": "vendor",
             "types": {"payment": {"key": "P-{n}", "schema": {"properties": {"pin": {"type": "string"}}}}},
             "tools": {"pay": {"class": "write", "op": "create", "type": "payment"}},
-            "http": {"vendor_url": f"http://127.0.0.1:{server.server_port}"},
+            "http": {"vendor_url": server.url},
         }
         connection["tools"]["pay"]["http"] = {"method": "POST", "path": "/payments"}
         save_connection(live.store, live.actor, json.dumps(connection))
         yield server
         server.may_answer.set()
-        server.shutdown()
 
 
 @pytest.mark.parametrize("status", [200, 400])

@@ -25,7 +25,7 @@ from greenroom.sandbox.tools.arguments import check_names
 from greenroom.sandbox.tools.failures import ToolError
 from greenroom.sandbox.tools.outside import mapping_of
 from greenroom.sandbox.tools.plugins import installed_plugins
-from greenroom.sandbox.tools.transport import require_token
+from greenroom.sandbox.tools.tokens import require_token
 from greenroom.store.engine import Store
 
 DEFAULT_MODEL = "Default"

@@ -38,7 +38,7 @@ def open_store() -> tuple["Store", "Actor"]:
     return Store(), LOCAL_ADMIN
 
 
-def playbook_file(argument: str) -> Path | None:
+def named_file(argument: str) -> Path | None:
     """The file that a playbook's, a suite's or a persona's argument names, or None if it names a stored one."""
     path = Path(argument)
     looks_like_one = names_a_file(argument) or path.name != argument
@@ -46,7 +46,7 @@ def playbook_file(argument: str) -> Path | None:
 
 
 def playbook_text(argument: str) -> str:
-    if path := playbook_file(argument):
+    if path := named_file(argument):
         return read_text(path)
 
     from greenroom.library.files import read_file
@@ -67,7 +67,7 @@ def open_suite(store: "Store", actor: "Actor", playbook: str, argument: str) -> 
     from greenroom.evaluation.stored import read_suite
     from greenroom.library.templates import install_templates
 
-    if (file := playbook_file(argument)) is None:
+    if (file := named_file(argument)) is None:
         return read_suite(store, actor, playbook, argument)
     try:
         suite = load_suite(file)
@@ -82,7 +82,7 @@ def open_persona(store: "Store", actor: "Actor", argument: str) -> "PersonaSpec"
     from greenroom.library.templates import install_templates
     from greenroom.sandbox.personas.files import parse_persona, read_persona
 
-    if (file := playbook_file(argument)) is None:
+    if (file := named_file(argument)) is None:
         install_templates(store, actor)
         return read_persona(store, actor, argument)
     try:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from greenroom.cli.arguments import JsonFlag, PlaybookArgument, open_playbook, open_store, playbook_file, playbook_text
+from greenroom.cli.arguments import JsonFlag, PlaybookArgument, named_file, open_playbook, open_store, playbook_text
 from greenroom.cli.output import print_json, print_table, say
 from greenroom.formats.words import counted
 from greenroom.playbook.graph import Playbook
@@ -69,7 +69,7 @@ def guarantees_of(argument: str, playbook: Playbook) -> list["GuaranteeResult"]:
     """A file's sub-playbooks are looked for beside it, since no database is opened. A stored one's are stored."""
     from greenroom.routing.guarantees import check_guarantees, sub_playbook_tools
 
-    if (file := playbook_file(argument)) is None:
+    if (file := named_file(argument)) is None:
         from greenroom.library.guarantees import check_stored_guarantees
 
         return check_stored_guarantees(*open_store(), playbook)

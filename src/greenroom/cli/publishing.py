@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from greenroom.cli.arguments import JsonFlag, PlaybookArgument, open_store, open_suite, playbook_file, playbook_text
+from greenroom.cli.arguments import JsonFlag, PlaybookArgument, named_file, open_store, open_suite, playbook_text
 from greenroom.cli.output import print_json, print_table, progress, say
 from greenroom.errors import GreenroomError
 from greenroom.formats.findings import FileError
@@ -31,7 +31,7 @@ def publish(
     """Freeze a playbook as its next version and make that current. Exits 1, with the reasons, if the gate is shut."""
     from greenroom.publishing import gate as gates
 
-    text, file = playbook_text(playbook), playbook_file(playbook)
+    text, file = playbook_text(playbook), named_file(playbook)
     store, actor = open_store()
     try:
         name = parse_playbook(text).name

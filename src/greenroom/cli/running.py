@@ -7,11 +7,11 @@ import typer
 from greenroom.cli.arguments import (
     JsonFlag,
     PlaybookArgument,
+    named_file,
     open_persona,
     open_playbook,
     open_store,
     option,
-    playbook_file,
 )
 from greenroom.cli.output import print_json, print_table, progress, say
 from greenroom.errors import GreenroomError, NotFoundError
@@ -149,7 +149,7 @@ def _conversation(
     loaded, chosen = open_playbook(playbook), {name: value for name, value in choices.items() if value is not None}
     person = None if persona is None else open_persona(store, actor, persona)
     if named is None:
-        setup, file = Setup.model_validate({**chosen, "streamed": False}), playbook_file(playbook)
+        setup, file = Setup.model_validate({**chosen, "streamed": False}), named_file(playbook)
         if person:
             connections = Sources.gather(store, actor, loaded, file).connections
             setup = setup.model_copy(

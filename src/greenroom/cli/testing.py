@@ -11,11 +11,11 @@ from greenroom.cli.arguments import (
     JsonFlag,
     PlaybookArgument,
     SandboxOption,
+    named_file,
     open_playbook,
     open_store,
     open_suite,
     option,
-    playbook_file,
 )
 from greenroom.cli.output import print_json, progress, say
 from greenroom.errors import GreenroomError
@@ -159,7 +159,7 @@ def _sources(store: "Store", actor: "Actor", argument: str, version: int | None)
     from greenroom.library.templates import install_templates
     from greenroom.live.sources import Sources
 
-    file = playbook_file(argument)
+    file = named_file(argument)
     if version is not None:
         return Sources.named(store, actor, open_playbook(argument).name if file else argument, version)
     playbook = open_playbook(argument)

@@ -13,6 +13,7 @@ from greenroom.access.actors import Actor
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError
 from greenroom.evaluation.fitting import require_fit
 from greenroom.evaluation.stored import read_suite
+from greenroom.formats.names import checked_name
 from greenroom.library.versions import read_version
 from greenroom.live.secrets import seal
 from greenroom.live.sending import checked_text
@@ -29,7 +30,6 @@ AnyRow = Row[*tuple[Any, ...]]
 RUNNING, SKIPPED, ERROR = "running", "skipped", "error"
 TELLS_NOTHING = (RUNNING, SKIPPED, "stopped")
 """No firing is compared with one of these."""
-_NAME_LENGTH = 80
 
 
 class Terms(BaseModel, frozen=True):
@@ -113,8 +113,7 @@ def save_schedule(
 ) -> Schedule:
     """It fires as whoever saved it last. Only an admin gives a `webhook`: None keeps the one it has, and "" ends it."""
     actor.require("writer" if webhook is None else "admin")
-    if not (0 < len(name := name.strip()) <= _NAME_LENGTH and name.isprintable()):
-        raise GreenroomError(f"Give the schedule a name of one line, at most {_NAME_LENGTH} characters long.")
+    name = checked_name("schedule", name)
     terms, now = _checked(store, actor, terms), store.now()
     row: dict[str, Any] = {"name": name, "terms": terms.model_dump(), "saved_by": actor.name, "saved_at": now}
     if webhook is not None:

@@ -10,9 +10,9 @@ from sqlalchemy import Connection, Row, func, insert, select
 from greenroom.access.actors import Actor
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError, suggest
 from greenroom.formats.words import counted, joined, shortened
-from greenroom.sandbox.connections.admission import referring, remove_record
 from greenroom.sandbox.connections.catalog import find_connection
 from greenroom.sandbox.connections.record_types import RecordType
+from greenroom.sandbox.connections.referrers import referring, remove_record
 from greenroom.sandbox.diffs import Change, Sort
 from greenroom.sandbox.sandboxes import sandbox_at
 from greenroom.sandbox.versions import Content, is_record, look_up, parsed, split_kind

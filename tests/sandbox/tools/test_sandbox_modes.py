@@ -3,12 +3,11 @@
 import json
 import logging
 import re
-import threading
 import time
 from base64 import b64encode
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -23,6 +22,7 @@ from greenroom.sandbox.impact import revert_run
 from greenroom.sandbox.tools.calls import perform_call
 from greenroom.sandbox.tools.failures import ToolError
 from greenroom.sandbox.tools.transport import ANSWER_BYTES, send
+from tests.support.loopback import serving
 from tests.support.sandbox_tools import Rehearsal
 
 TOKEN = "tok/en-9f8e7d"
@@ -52,14 +52,8 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@contextmanager
-def serving():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.authorizations, server.answers = [], [], {}
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
+def service():
+    return serving(Handler, received=[], authorizations=[], answers={})
 
 
 def orders_page(query):
@@ -69,7 +63,7 @@ def orders_page(query):
 
 @pytest.fixture
 def real():
-    with serving() as server:
+    with service() as server:
         server.answers = {f"/api/orders/{order['key']}": (200, order) for order in ORDERS}
         server.answers["/api/orders"] = orders_page
         yield server
@@ -78,7 +72,7 @@ def real():
 
 @pytest.fixture
 def vendor():
-    with serving() as server:
+    with service() as server:
         yield server
 
 

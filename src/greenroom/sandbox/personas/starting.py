@@ -12,10 +12,11 @@ from greenroom.access.actors import Actor
 from greenroom.errors import GreenroomError
 from greenroom.formats.templates import render
 from greenroom.formats.values import read_field
-from greenroom.sandbox.connections.admission import RecordsError, add_records, equal, remove_record
+from greenroom.sandbox.connections.admission import RecordsError, add_records
 from greenroom.sandbox.connections.catalog import connection_names, find_connection
 from greenroom.sandbox.connections.loading import Connection
 from greenroom.sandbox.connections.record_types import RecordType, keys_in
+from greenroom.sandbox.connections.referrers import equal, remove_record
 from greenroom.sandbox.personas.files import Belonging, Connections, PersonaSpec, belongings
 from greenroom.sandbox.personas.times import fixed_time, on_the_clock, relative_fields
 from greenroom.sandbox.queries import Query

@@ -23,7 +23,7 @@ from greenroom.sandbox.tools.failures import ToolError, not_found
 from greenroom.sandbox.tools.listing import RealPage, list_page, read_cursor
 from greenroom.sandbox.tools.operations import check_preconditions, operate
 from greenroom.sandbox.tools.plugins import run_plugin
-from greenroom.sandbox.tools.transport import hide_tokens
+from greenroom.sandbox.tools.tokens import hide_tokens
 from greenroom.sandbox.tools.workspace import Fetched, Workspace
 from greenroom.sandbox.writes import writing
 from greenroom.store.engine import Store

@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from greenroom.formats.values import list_index
-from greenroom.sandbox.connections.admission import equal
 from greenroom.sandbox.connections.declared_tools import Tool
 from greenroom.sandbox.connections.record_types import Record
+from greenroom.sandbox.connections.referrers import equal
 from greenroom.sandbox.queries import Query, Where
 from greenroom.sandbox.tools.arguments import Arguments, bound
 from greenroom.sandbox.tools.failures import failure

@@ -10,8 +10,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from greenroom.errors import NotFoundError, suggest
 from greenroom.formats.values import MISSING
-from greenroom.sandbox.connections.admission import equal
 from greenroom.sandbox.connections.record_types import Record, RecordType
+from greenroom.sandbox.connections.referrers import equal
 from greenroom.sandbox.queries import Query
 from greenroom.sandbox.tools.arguments import Arguments
 from greenroom.sandbox.tools.failures import ToolError

@@ -1,25 +1,22 @@
 """The one place where a request leaves for a connection's service, and so where a sandbox's writes are held back."""
 
 import asyncio
-import os
 import ssl
-from base64 import b64encode
 from functools import cache
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote
 
-from greenroom.formats.values import MISSING, as_text, find_json, list_index, read_field, to_json
+from greenroom.formats.values import MISSING, as_text, find_json, list_index, read_field
 from greenroom.formats.words import counted, shortened
 from greenroom.sandbox.connections.declared_tools import Tool
-from greenroom.sandbox.connections.spec import ConnectionSpec, ServiceSpec
+from greenroom.sandbox.connections.spec import ServiceSpec
 from greenroom.sandbox.tools.failures import ToolError
+from greenroom.sandbox.tools.tokens import authorization, hide_tokens, require_token
 
 if TYPE_CHECKING:
     # It is slow to import, and most runs call no service.
     import httpx
 
 ANSWER_BYTES = 2_000_000
-HIDDEN = "[secret]"
 _CODES = {
     400: "invalid_arguments",
     401: "unauthorized",
@@ -42,7 +39,7 @@ def send(tool: Tool, method: str, path: str, query: dict[str, Any], body: Any) -
     address = service.vendor_url if vendor else service.base_url
     headers = {"Accept": "application/json", "Accept-Encoding": "identity", "User-Agent": "greenroom"}
     if token := require_token(tool.connection, production=tool.production):
-        headers["Authorization"] = f"Basic {_base64(token)}" if service.auth == "basic" else f"Bearer {token}"
+        headers["Authorization"] = authorization(service, token)
     try:
         request = httpx.Request(method, f"{address}{path}", params=query, headers=headers, json=body)
         response, content = asyncio.run(_exchange(request, service.timeout_seconds))
@@ -56,46 +53,6 @@ def send(tool: Tool, method: str, path: str, query: dict[str, Any], body: Any) -
         what = "dropped the connection before it had answered" if left else "could not be reached"
         raise ToolError("unreachable", f"{address} {what} ({type(error).__name__}).", unsure=left) from None
     return _answer(service, response, content.decode("utf-8-sig", "replace").strip())
-
-
-def hide_tokens(service: ServiceSpec, value: Any) -> Any:
-    """`value` with the service's tokens taken out, in each spelling in which one could come back."""
-    spellings: set[str] = set()
-    for name in (service.token_env, service.vendor_token_env):
-        if token := _token(name):
-            spellings |= {token, _base64(token), quote(token, safe=""), to_json(token)[1:-1]}
-            # In USER:PASSWORD either half can be the secret. Hiding a short one would garble ordinary text.
-            spellings |= {half for half in token.split(":") if len(half) >= 8 and "@" not in half}
-    return _without(sorted(spellings, key=len, reverse=True), value) if spellings else value
-
-
-def _without(spellings: list[str], value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_without(spellings, key): _without(spellings, item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_without(spellings, item) for item in value]
-    text = hidden = as_text(value)
-    for spelling in spellings:
-        hidden = hidden.replace(spelling, HIDDEN)
-    return value if hidden == text else hidden
-
-
-def _token(name: str | None) -> str:
-    return os.environ.get(name, "").strip() if name else ""
-
-
-def _base64(token: str) -> str:
-    return b64encode(token.encode(errors="replace")).decode()
-
-
-def require_token(connection: ConnectionSpec, *, production: bool = False) -> str:
-    """The token for the address that its mode calls. Empty if the connection names none."""
-    vendor = connection.sandbox_mode == "vendor" and not production
-    name = connection.http.vendor_token_env if vendor else connection.http.token_env
-    token = _token(name)
-    if name and not (token and token.isascii() and token.isprintable()):
-        raise ToolError("missing_secret", f"Set {name} to the service's token, on one line, where Greenroom runs.")
-    return token
 
 
 @cache

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from greenroom.sandbox.connections.admission import RecordsError, add_records, equal, remove_record
+from greenroom.sandbox.connections.admission import RecordsError, add_records
 from greenroom.sandbox.connections.declared_tools import Tool
 from greenroom.sandbox.connections.record_types import Record, RecordType, keys_in
+from greenroom.sandbox.connections.referrers import equal, remove_record
 from greenroom.sandbox.connections.spec import Failure
 from greenroom.sandbox.queries import Where
 from greenroom.sandbox.records import Reader

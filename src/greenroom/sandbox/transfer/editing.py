@@ -4,8 +4,9 @@ from typing import Any
 
 from greenroom.access.actors import Actor
 from greenroom.errors import ConflictError, GreenroomError
-from greenroom.sandbox.connections.admission import add_records, remove_record
+from greenroom.sandbox.connections.admission import add_records
 from greenroom.sandbox.connections.record_types import RecordType
+from greenroom.sandbox.connections.referrers import remove_record
 from greenroom.sandbox.records import Reader, Record
 from greenroom.sandbox.writes import writing
 from greenroom.store.engine import Store

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import streamlit as st
 
 from greenroom.errors import GreenroomError
+from greenroom.formats.names import SHORT_NAME
 from greenroom.library.files import file_names
 from greenroom.library.suites import suite_names
 from greenroom.library.versions import list_versions
@@ -51,7 +52,9 @@ def _show_form(schedule: Schedule | None) -> None:
         )
         left, right = st.columns(2, gap="medium")
         with left:
-            name = st.text_input("Name", schedule.name if schedule else "", placeholder="Nightly check", max_chars=80)
+            name = st.text_input(
+                "Name", schedule.name if schedule else "", placeholder="Nightly check", max_chars=SHORT_NAME
+            )
             work = _ask_what(playbooks, was)
         with right:
             times = _ask_when(was)
