@@ -11,7 +11,7 @@ from tests.support import servers
 from tests.support.able import able
 
 CHECKOUT = Path(__file__).parents[2]
-GREEN = "rgb(18, 128, 92)"
+GREEN = "rgb(17, 122, 88)"
 
 
 def opens_a_deep_link_first(page, address):
