@@ -5,6 +5,8 @@ DEPTH = 50
 VALUES = 200_000
 """Values in one file, with every alias expanded."""
 EXPANDED_CHARACTERS = 5_000_000
+NAME_CHARACTERS = 200
+"""PostgreSQL indexes at most 2,704 bytes, and one key joins the names of a playbook, a suite and its attachment."""
 
 STEPS = 1_000
 MAX_VISITS = 100

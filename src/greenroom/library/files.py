@@ -10,6 +10,8 @@ from sqlalchemy import ColumnElement, Connection, Select, Text, delete, func, in
 from greenroom.access.actors import Actor
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError, suggest
 from greenroom.formats.files import check_size
+from greenroom.formats.limits import NAME_CHARACTERS
+from greenroom.library.scheduled import follow_rename
 from greenroom.store.engine import Store, lock, upsert
 from greenroom.store.tables.library import files, texts
 from greenroom.store.tables.versions import current_versions
@@ -68,8 +70,8 @@ def save_file(
     """Store a new file or, with `replacing`, the next text and name of the copy that the caller edited."""
     actor.require("writer")
     check_size(len(text.encode()))
-    if not name.strip() or not name.isprintable() or len(name) > 200:
-        raise GreenroomError(f"A {kind} needs a name of 1 to 200 characters, on one line.")
+    if not name.strip() or not name.isprintable() or len(name) > NAME_CHARACTERS:
+        raise GreenroomError(f"A {kind} needs a name of 1 to {NAME_CHARACTERS} characters, on one line.")
     if "\0" in text:
         raise GreenroomError("The file holds a NUL character, so it is not plain text. Save it again as UTF-8.")
     with store.write() as connection:
@@ -83,6 +85,8 @@ def save_file(
         row: dict[str, Any] = {"kind": kind, "name": name, "saved_by": actor.name, "saved_at": store.now()}
         row["hash"] = keep_text(connection, text)
         connection.execute(insert(files).values(row))
+        if replacing and name != replacing.name:
+            follow_rename(connection, kind, replacing.name, name)
         if replacing and kind == "playbook" and name != replacing.name:
             renamed = literal(name, Text).concat(func.substr(files.c.name, len(replacing.name) + 1))
             connection.execute(update(files).where(parts_of(replacing.name)).values(name=renamed))

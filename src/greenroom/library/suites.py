@@ -8,7 +8,9 @@ from sqlalchemy import Connection, delete, insert, select
 
 from greenroom.access.actors import Actor
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError, suggest
+from greenroom.formats.limits import NAME_CHARACTERS
 from greenroom.library.files import PART, keep_text, parts_of
+from greenroom.library.scheduled import follow_rename
 from greenroom.store.engine import Store, lock
 from greenroom.store.tables.library import files, texts
 
@@ -53,6 +55,8 @@ def store_suite(
     actor.require("writer")
     if any("\0" in each for each in (text, *attachments, *attachments.values())):
         raise GreenroomError("A file holds a NUL character, so it is not plain text. Save it again as UTF-8.")
+    if any(len(file) > NAME_CHARACTERS for file in attachments):
+        raise GreenroomError(f"The name of a suite's file may have at most {NAME_CHARACTERS} characters. Shorten it.")
     own, now = playbook + PART + name, store.now()
     with store.write() as connection:
         lock(connection, "files")
@@ -66,6 +70,8 @@ def store_suite(
         for kind, part, content in parts:
             row = {"kind": kind, "name": part, "hash": keep_text(connection, content)}
             connection.execute(insert(files).values(**row, saved_by=actor.name, saved_at=now))
+        if replacing and name != replacing.name:
+            follow_rename(connection, "suite", replacing.name, name, playbook)
     return StoredSuite(playbook, name, text, dict(attachments), actor.name, now)
 
 
