@@ -12,6 +12,7 @@ from greenroom.ui.playbooks.actions import show_actions
 from greenroom.ui.playbooks.checks import show_checks
 from greenroom.ui.playbooks.details import show_details, show_guarantees, show_policies
 from greenroom.ui.playbooks.draft import Draft, open_draft, show_unsaved
+from greenroom.ui.playbooks.findings import upsets_of
 from greenroom.ui.playbooks.forms import show_open_form
 from greenroom.ui.playbooks.gallery import show_gallery
 from greenroom.ui.playbooks.source import show_source
@@ -35,6 +36,7 @@ def select(part: str) -> None:
 
 def show_editor(draft: Draft) -> None:
     playbook, findings = loaded(draft), lint_text(draft.text)
+    upsets = upsets_of(playbook)
     selected, node = st.query_params.get("step", ""), None
     left, right = st.columns([5, 6], gap="medium")
     with left:
@@ -43,11 +45,11 @@ def show_editor(draft: Draft) -> None:
             node = node or next(iter(playbook.nodes.values()))
             selected = selected if selected in playbook.routes else node.id
             # Findings must be in sight on a small screen too.
-            height = 300 if findings or st.query_params.get("check", "lint") != "lint" else 420
-            show_graph(playbook, key="graph", selected=selected, on_select=select, height=height)
+            below = 260 if findings or upsets or st.query_params.get("check", "lint") != "lint" else 140
+            show_graph(playbook, key="graph", selected=selected, on_select=select, height=None, leaving=below)
         else:
             st.info("The graph and the forms come back once the errors below are mended.", icon=":material/build:")
-        show_checks(playbook, findings)
+        show_checks(playbook, findings, upsets)
     with right:
         # A draft that does not load has no forms.
         view = switch("view", VIEWS, None if playbook else "yaml", width="stretch", size="medium")
@@ -66,7 +68,7 @@ def show_editor(draft: Draft) -> None:
     show_open_form(draft)
 
 
-with st.container(horizontal=True, vertical_alignment="center"):
+with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
     st.header("Playbooks", anchor=False, width="content")
     file = pick_playbook(on_change=lambda: session.put_in_url(step=None, view=None))
     view = st.query_params.get("view")

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from greenroom.playbook.scenarios import Scenario
 from greenroom.ui import session
 from greenroom.ui.graph import graph_height, show_graph
 from greenroom.ui.pickers import pick_playbook, switch, walkable_draft
@@ -24,7 +23,6 @@ with top:
 playbook = walkable_draft(file)
 assert file is not None
 rehearsal = open_rehearsal(file, playbook)
-all_pass = Scenario.of(ALL_PASS, {})
 
 if is_presenting():
     show_presenter(rehearsal)
@@ -38,7 +36,7 @@ with top:
     if st.button("Export", icon=":material/download:"):
         export_presentation(playbook)
     st.button("Present", icon=":material/co_present:", on_click=start_presenting)
-    example = next(iter(playbook.scenarios), all_pass)
+    example = next(iter(playbook.scenarios), ALL_PASS)
     st.button("Run example", icon=":material/play_arrow:", type="primary", on_click=rehearsal.play, args=(example,))
 
 with st.container():
@@ -77,7 +75,8 @@ with (
                     "Save as scenario", icon=":material/bookmark_add:", size="small", disabled=not session.can("writer")
                 ):
                     save_scenario(rehearsal)
-                st.button("Clear", icon=":material/undo:", size="small", on_click=rehearsal.show, args=(all_pass,))
+                if rehearsal.outcomes:
+                    st.button("Clear", icon=":material/undo:", size="small", on_click=rehearsal.show, args=(ALL_PASS,))
         if rehearsal.selected:
             show_inspector(rehearsal, rehearsal.selected)
         elif view != "coverage":

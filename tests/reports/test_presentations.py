@@ -9,11 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from greenroom.library.templates import templates
+from greenroom.playbook.loading import parse_playbook
 from greenroom.playbook.scenarios import Scenario
 from greenroom.reports.assets import asset
 from greenroom.reports.drawing import moves
 from greenroom.reports.presentations import deck_of
 from greenroom.reports.what_ifs import FAILS, answer, questions
+from greenroom.routing.guarantees import check_guarantees
 from greenroom.routing.simulation import outcomes_of, read_outcomes, simulate, walk_declared
 from greenroom.ui.navigation import ROOT
 from tests.support.decks import asked, deck_in, frames_of
@@ -219,3 +221,22 @@ def test_a_merge_names_the_last_step_of_each_of_its_own_branches():
     deck = deck_of(playbook_of(steps), []).as_json()
     merges = [frame["merges"] for frame in frames_of(deck, deck["walks"][0]) if "merges" in frame]
     assert merges == [("b", "c"), ("a2", "inner_join")]
+
+
+def test_a_deck_is_made_again_only_when_what_it_shows_has_changed():
+    playbook = parse_playbook(REVIEW)
+    deck = deck_of(playbook, [])
+    assert deck_of(parse_playbook(REVIEW), []) is deck
+    assert deck_of(playbook, [], unsaved=Scenario.of("Mine", {})).walks[0]["name"] == "Mine"
+    assert "Broken guarantees" in [walk["group"] for walk in deck_of(playbook, check_guarantees(playbook)).walks]
+    assert deck_of(parse_playbook(REVIEW.replace("name: small", "name: tiny")), []).walks[0]["name"] == "tiny"
+
+
+@pytest.mark.parametrize("rest", ["- {when: always, to: check}", "# next"])
+def test_the_way_that_is_left_after_a_fields_routes_is_asked_by_example(rest):
+    text = REVIEW.replace("- {when: always, to: check}", rest)
+    playbook = parse_playbook(
+        text.replace("    max_visits", "    next: check\n    max_visits") if "#" in rest else text
+    )
+    [visit, *_] = simulate(playbook, {"write": {"output": {"total": 900}}}).timeline
+    assert [each.text for each in questions(playbook, visit)] == [FAILS, "What if total is 250?"]

@@ -80,11 +80,11 @@ def test_a_policy_is_added_and_changed(data):
 def test_autonomy_and_ceilings_are_set_and_cleared(data):
     app = open_page("playbooks", playbook="x", view="policies")
     app.selectbox(key="x:autonomy").set_value("copilot").run()
-    app.number_input(key="x:limits.max_tool_calls").set_value(0).run()
+    app.text_input(key="x:limits.max_tool_calls").set_value("0").run()
     assert (data()["autonomy"], data()["limits"]) == ("copilot", {"max_tool_calls": 0})
-    app.number_input(key="x:limits.max_model_calls").set_value(-1).run()
+    app.text_input(key="x:limits.max_model_calls").set_value("-1").run()
     assert "Not saved" in shown(app)
-    app.number_input(key="x:limits.max_tool_calls").set_value(None).run()
+    app.text_input(key="x:limits.max_tool_calls").set_value("").run()
     assert not data().get("limits")
 
 
@@ -98,10 +98,56 @@ def test_a_variant_is_added_and_a_taken_name_is_refused(data):
 
 @pytest.mark.parametrize(("typed", "value"), [("{{ input }}", "{{ input }}"), ("7", 7), ('"7"', "7"), ("null", None)])
 def test_an_argument_keeps_the_type_that_was_typed(data, typed, value):
-    app = save(opened("Edit:steps.find.args.key", step="find"), value=typed)
-    assert data()["steps"]["find"]["args"] == {"key": value}
-    save(app.button(key="Edit:steps.find.args.key").click().run(), name="id")
-    assert data()["steps"]["find"]["args"] == {"id": value}
+    app = save(opened("add:steps.find.args", step="find"), name="more", value=typed)
+    assert data()["steps"]["find"]["args"] == {"key": "ORD-1", "more": value}
+    save(app.button(key="Edit:steps.find.args.more").click().run(), name="id")
+    assert data()["steps"]["find"]["args"] == {"key": "ORD-1", "id": value}
+
+
+def test_a_tool_brings_its_connection_and_a_box_for_each_argument_that_it_needs(data):
+    app = open_page("playbooks", playbook="x", step="find")
+    app.selectbox(key="x:steps.find.tool").set_value("email.send_message").run()
+    app.text_area(key="x:steps.find.args.to").set_value("a@example.com\nb@example.com").run()
+    app.text_input(key="x:steps.find.args.subject").set_value("2026").run()
+    app.menu_button(key="insert:x:steps.find.args.body").click("{{ steps.ask.output }}").run()
+    assert data()["connections"] == ["shop", "email"]
+    assert data()["steps"]["find"]["args"] == {
+        "key": "ORD-1",
+        "to": ["a@example.com", "b@example.com"],
+        "subject": "2026",
+        "body": "{{ steps.ask.output }}",
+    }
+
+
+@pytest.mark.parametrize(("typed", "kept"), [("1,000", 1000), ("9" * 20, None), ("1.5", None), ("many", None)])
+def test_a_count_is_saved_or_refused_with_a_reason(data, typed, kept):
+    app = open_page("playbooks", playbook="x")
+    app.text_input(key="x:steps.ask.max_tokens").set_value(typed).run()
+    assert data()["steps"]["ask"].get("max_tokens") == kept
+    assert ("must be a whole number below a billion" in shown(app)) == (kept is None)
+
+
+def test_a_route_that_makes_a_loop_asks_for_its_limit(data):
+    app = save(opened("add:steps.find.routes", step="find"), to="ask", on_exhausted="done")
+    assert data()["steps"]["ask"] == {"prompt": "Ask.", "next": "find", "max_visits": 3, "on_exhausted": "done"}
+    assert data()["steps"]["find"]["routes"] == [{"when": "on_validation_block", "to": "ask"}]
+    assert "for ever" not in shown(app)
+
+
+def test_an_answers_fields_are_added_changed_and_removed(data):
+    app = save(opened("add:steps.ask.output_schema.properties"), name="risk", choices="low\nhigh")
+    assert data()["steps"]["ask"]["output_schema"] == {
+        "type": "object",
+        "additionalProperties": False,
+        "required": ["risk"],
+        "properties": {"risk": {"type": "string", "enum": ["low", "high"]}},
+    }
+    assert "The customer gets no reply at “done”" in shown(app)
+    save(app.button(key="Edit:steps.ask.output_schema.properties.risk").click().run(), type="number")
+    assert data()["steps"]["ask"]["output_schema"]["properties"] == {"risk": {"type": "number"}}
+    app.button(key="Remove:steps.ask.output_schema.properties.risk").click().run()
+    assert data() == parse_playbook(TEXT).document.data
+    assert "no reply" not in shown(app)
 
 
 def test_changing_a_kind_says_what_is_lost_and_asks_for_what_is_needed(data):
@@ -118,6 +164,12 @@ def test_deleting_a_step_joins_its_neighbours_and_lint_names_what_is_left(data):
     assert "1 error" in shown(app)
     button(app, "Undo").click().run()
     assert data() == parse_playbook(TEXT).document.data
+
+
+def test_a_step_is_given_another_id(data):
+    app = save(chosen("step-menu", "Change its id", step="find"), id="look")
+    assert (data()["steps"]["ask"]["next"], data()["guarantees"][0]["only_after"]) == ("look", "look")
+    assert "Its id is look." in shown(app)
 
 
 def test_duplicate_opens_a_copy(data):

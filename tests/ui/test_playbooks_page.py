@@ -2,7 +2,7 @@ import pytest
 
 from greenroom.formats.documents import parse
 from greenroom.library.files import delete_file, file_names, read_file
-from greenroom.library.playbooks import add_playbook, rename_playbook, save_draft, upload_playbook
+from greenroom.library.playbooks import add_playbook, blank_playbook, rename_playbook, save_draft, upload_playbook
 from greenroom.library.templates import FIRST_TEMPLATE, templates
 from greenroom.playbook.steps import STEP_KINDS
 from greenroom.playbook.validators import VALIDATOR_TYPES
@@ -21,7 +21,7 @@ def saved(store, actor):
 
 
 def field(app, label):
-    controls = (*app.text_input, *app.text_area, *app.number_input, *app.selectbox, *app.multiselect)
+    controls = (*app.text_input, *app.text_area, *app.selectbox, *app.multiselect)
     [found] = [each for each in controls if each.label == label]
     return found
 
@@ -30,7 +30,7 @@ def field(app, label):
 def test_every_key_of_a_step_has_a_control_and_opening_it_changes_nothing(kind, saved):
     name, step = ONE_OF_EACH_KIND[kind]
     app = open_page("playbooks", playbook=name, step=step)
-    controls = (*app.text_input, *app.text_area, *app.number_input, *app.selectbox, *app.multiselect, *app.toggle)
+    controls = (*app.text_input, *app.text_area, *app.selectbox, *app.multiselect, *app.toggle)
     keys = {each.key.partition(f":steps.{step}.")[2] for each in (*controls, *app.button) if each.key}
     assert set(STEP_KINDS[kind].keys()) - keys == {"kind"}
     assert app.error.values == []
@@ -82,8 +82,23 @@ def test_a_finding_leads_to_its_step(store, actor):
     add_playbook(store, actor, "name: x\nsteps:\n  a: {prompt: A, next: b}\n  b: {prompt: B, next: gone}\n", "x")
     app = open_page("playbooks", playbook="x", view="guarantees")
     assert "There is no step 'gone'" in shown(app)
-    button(app, "Line 4").click().run()
+    button(app, "Mend it").click().run()
     assert field(app, "Prompt").value == "B"
+
+
+def test_a_finding_is_in_the_forms_words_beside_them_and_in_the_files_beside_the_yaml(store, actor):
+    add_playbook(store, actor, "name: x\nsteps:\n  a: {title: Ask, prompt: A, next: a}\n", "x")
+    words = "for ever: Ask → Ask. Give one of these steps “Most attempts in a run”."
+    assert words in shown(open_page("playbooks", playbook="x"))
+    assert "a → a. Give one of these steps 'max_visits'." in shown(open_page("playbooks", playbook="x", view="yaml"))
+
+
+def test_an_edit_that_breaks_a_guarantee_or_moves_a_scenario_says_so_at_once(store, actor):
+    text = templates()["refund-approval"].text.replace("rejected, to: declined", "rejected, to: refund")
+    add_playbook(store, actor, text, "x")
+    words = shown(open_page("playbooks", playbook="x"))
+    assert "can run without “Manager approves” or the route “Look up the order → Pay the refund” going" in words
+    assert "The scenario “Manager refuses” no longer goes as it was saved." in words
 
 
 def test_a_draft_that_cannot_be_read_opens_with_its_error(store, actor):
@@ -103,7 +118,15 @@ def test_with_no_playbook_left_the_page_offers_new_ones(store, actor, saved):
     for name in templates():
         delete_file(store, actor, saved(name))
     button(app.run(), "Start blank").click().run()
-    assert file_names(store, actor, "playbook") == ["new-playbook"]
+    assert field(app, "What is it called?")
+
+
+@pytest.mark.parametrize(
+    ("title", "name"), [(" Expense claims! ", "expense-claims"), ("经费/報告", "经费-報告"), ("?", "new-playbook")]
+)
+def test_a_blank_playbook_is_named_after_its_title(store, actor, title, name):
+    add_playbook(store, actor, *blank_playbook(title))
+    assert file_names(store, actor, "playbook") == [name]
 
 
 def test_the_stored_name_and_the_name_in_the_text_stay_one(store, actor):

@@ -78,7 +78,30 @@ def test_run_all_names_what_failed(draft):
     app = open_page("simulate", playbook="draft")
     text = shown(button(app, "Run all").click().run())
     assert "1 of 2 scenarios failed" in text
-    assert "After write it was expected to go to pay, but went to check." in text
+    assert "After “write” it was expected to go to “pay”, but went to “check”." in text
+
+
+def test_a_scenarios_new_path_can_be_accepted(draft, store, actor):
+    app = open_page("simulate", playbook="draft", scenario="outdated")
+    assert not button(app, "Accept the new path").click().run().error
+    saved = parse_playbook(read_file(store, actor, "playbook", "draft").text).scenarios
+    assert [each.expect.path for each in saved] == [["write", "check", "pay"]] * 2
+
+
+def test_a_field_that_routes_read_has_its_own_box(draft):
+    app = open_page("simulate", playbook="draft", at="write")
+    app.text_area(key="output-write-1").set_value('{"note": "kept"}').run()
+    app.text_input(key="field-write-1-risk").set_value("3").run()
+    assert "Then: pay" in shown(app)
+    assert app.text_area(key="output-write-1").value == '{"note": "kept", "risk": 3}'
+
+
+def test_a_counter_example_loses_its_name_once_the_playbook_is_mended(draft, store, actor):
+    app = open_page("simulate", playbook="draft", tab="Guarantees")
+    assert "Breaks: payments are checked" in shown(button(app, "Show me how").click().run())
+    save_file(store, actor, "playbook", "draft", DRAFT.replace("3, to: pay", "3, to: check"), replacing=draft)
+    assert "Breaks:" not in shown(app.run())
+    assert not app.error
 
 
 def test_saving_over_a_colleagues_edit_is_refused(draft, store, actor):

@@ -1,7 +1,7 @@
 """Playbooks' drafts. A draft is stored under the name that its text gives, and need not load."""
 
+import re
 from contextlib import suppress
-from itertools import count
 from pathlib import PurePath
 
 from greenroom.access.actors import Actor
@@ -9,6 +9,7 @@ from greenroom.errors import GreenroomError
 from greenroom.formats.documents import parse
 from greenroom.formats.editing import edit
 from greenroom.formats.files import decode
+from greenroom.formats.words import free_name
 from greenroom.library.files import StoredFile, file_names, list_files, save_file
 from greenroom.playbook.loading import parse_playbook
 from greenroom.playbook.steps import PlaybookStep
@@ -16,6 +17,7 @@ from greenroom.store.engine import Store
 
 BLANK = """\
 name: new-playbook
+title: New playbook
 
 steps:
   answer:
@@ -29,6 +31,12 @@ steps:
 """
 
 
+def blank_playbook(title: str) -> tuple[str, str]:
+    """The text of one that only answers, and a name for it that is easy to type in a command."""
+    name = re.sub(r"[\s!-/:-@\[-`{-~]+", "-", title.lower())[:60].strip("-")
+    return (edit(BLANK, {("title",): title.strip()}), name) if name and name.isprintable() else (BLANK, "new-playbook")
+
+
 def save_draft(store: Store, actor: Actor, seen: StoredFile, text: str) -> StoredFile:
     """Store the next text of the copy that the caller edited. A new `name` in it renames the playbook."""
     return save_file(store, actor, "playbook", _name_in(text) or seen.name, text, replacing=seen)
@@ -40,9 +48,7 @@ def rename_playbook(store: Store, actor: Actor, seen: StoredFile, name: str) -> 
 
 def add_playbook(store: Store, actor: Actor, text: str, name: str) -> StoredFile:
     """Store a new playbook under this name or, if that is taken, under `name-2`, `name-3` and so on."""
-    taken = file_names(store, actor, "playbook")
-    numbered = (name if number == 1 else f"{name}-{number}" for number in count(1))
-    free = next(each for each in numbered if each not in taken)
+    free = free_name(name, file_names(store, actor, "playbook"), "{}-{}")
     return save_file(store, actor, "playbook", free, _named(text, free))
 
 

@@ -1,13 +1,15 @@
 """Edits to a playbook's text. Each leaves the rest of the file as it was, and gives a file that still loads."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 from greenroom.errors import GreenroomError, NotFoundError, suggest
 from greenroom.formats.editing import edit, rename_keys
 from greenroom.formats.findings import FileError, Location
 from greenroom.formats.values import MISSING, same_json
+from greenroom.formats.words import free_name
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.loading import parse_playbook
 from greenroom.playbook.references import branch_fields, step_references, template_changes
@@ -16,6 +18,7 @@ from greenroom.playbook.steps import STEP_KINDS, UNDECLARED_KINDS, AgentStep, Ro
 
 _SCENARIOS = "sandbox_scenarios"
 _FIRST_MAX_ITEMS = 20
+_FAILURES = ("on_validation_block", "on_rule_failed")
 
 Changes = dict[Location, Any]
 
@@ -92,16 +95,69 @@ def move_route(text: str, step: str, index: int, to: int) -> str:
     return _apply(text, moved | _follow_routes(playbook, step, order))
 
 
+def add_route(text: str, step: str, values: Mapping[str, Any]) -> str:
+    """Last, or else before the first wider route, which would hide it."""
+    routes = getattr(parse_playbook(text).spec.steps[step], "routes", [])
+    wider = {"always", "on_validation_block" if values["when"] in _FAILURES else "on_validation_pass"}
+    text = put_entry(text, ("steps", step, "routes", len(routes)), values)
+    for index, route in enumerate(routes):
+        if route.when in wider and values["when"] not in (route.when, "always"):
+            return move_route(text, step, len(routes), index)
+    return text
+
+
+def closes_loop(playbook: Playbook, step: str, to: str) -> bool:
+    """Whether a route between these steps would make a loop in which no step has `max_visits`."""
+    free = {name for name, node in playbook.nodes.items() if not node.max_visits}
+    return step in free and to in free and to in (step, *steps_before(playbook, step, free))
+
+
+def steps_before(playbook: Playbook, step: str, among: Collection[str] | None = None) -> list[str]:
+    """The steps that can lead to this one, nearest first, by way of those `among` some."""
+    sources: dict[str, list[str]] = {}
+    for route in playbook.routes.values():
+        sources.setdefault(route.to, []).append(route.step)
+    for name, fan_out in playbook.fan_outs.items():
+        for head in fan_out.branches:
+            sources.setdefault(head, []).append(name)
+    found, seen = [step], {step}
+    for each in found:
+        for source in sources.get(each, ()):
+            if source not in seen and (among is None or source in among):
+                seen.add(source)
+                found.append(source)
+    return found[1:]
+
+
+def connect_new_tools(before: str, text: str, known: Collection[str]) -> str:
+    """List the `known` connections of the tools that a change has brought in."""
+    playbook = parse_playbook(text)
+    old, new = (
+        {tool for node in each.nodes.values() for tool in node.tools} for each in (parse_playbook(before), playbook)
+    )
+    listed = {PurePath(reference).stem for reference in playbook.spec.connections}
+    lacking = sorted(name for name in {tool.partition(".")[0] for tool in new - old} - listed if name in known)
+    return _apply(text, {("connections",): [*playbook.spec.connections, *lacking]}) if lacking else text
+
+
 def step_id_for(playbook: Playbook, title: str) -> str:
     """An id that is not taken yet, and that a template can spell as `steps.ID`."""
     stem = "_".join(re.findall(r"\w+", title.lower()))[:30].strip("_") or "step"
     stem = f"step_{stem}" if stem[0].isdigit() else stem
-    numbered = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(playbook.nodes) + 2))
-    return next(step for step in numbered if step not in playbook.nodes)
+    return free_name(stem, playbook.nodes, "{}_{}")
 
 
-def add_step(text: str, step: str, values: Mapping[str, Any], after: str | None = None) -> str:
-    """Add a step. With `after`, it goes between that step and its `next`."""
+def add_step(
+    text: str,
+    step: str,
+    values: Mapping[str, Any],
+    after: str | None = None,
+    condition: Mapping[str, Any] | None = None,
+) -> str:
+    """Add a step. With `after`, it goes between that step and where a pass leads from there.
+
+    With a route's `condition` too it is a detour, which joins that way again unless it is for a failure.
+    """
     playbook = parse_playbook(text)
     _require_free(playbook, step)
     added = {step: _without_default_kind(values)}
@@ -109,14 +165,18 @@ def add_step(text: str, step: str, values: Mapping[str, Any], after: str | None 
         added[step]["merge"] = merge = step_id_for(playbook, f"{step[:24]} merge")
         added[merge] = {"kind": "merge"}
     changes: Changes = {}
-    if after is not None and isinstance(before := playbook.spec.steps[after], RoutedStep):
-        last = added[next(reversed(added))]
-        if before.next and "next" in STEP_KINDS[last.get("kind", "agent")].keys():  # noqa: SIM118
-            last["next"] = before.next
-        changes["steps", after, "next"] = step
+    if after is not None and isinstance(playbook.spec.steps[after], RoutedStep):
+        last, routes = added[next(reversed(added))], playbook.nodes[after].routes
+        onward = next((route for route in routes if route.is_plain), None)
+        rejoins = not condition or condition["when"] not in _FAILURES
+        if onward and rejoins and issubclass(STEP_KINDS[last.get("kind", "agent")], RoutedStep):
+            last["next"] = onward.to
+        if not condition:
+            changes[onward.target_location if onward else ("steps", after, "next")] = step
     steps = list(playbook.document.data["steps"].items())
     position = len(steps) if after is None else list(playbook.nodes).index(after) + 1
-    return _apply(text, {("steps",): dict([*steps[:position], *added.items(), *steps[position:]]), **changes})
+    text = _apply(text, {("steps",): dict([*steps[:position], *added.items(), *steps[position:]]), **changes})
+    return add_route(text, after, {**condition, "to": step}) if after and condition else text
 
 
 def rename_step(text: str, old: str, new: str) -> str:

@@ -1,7 +1,9 @@
 """A playbook's presentation: its deck for the presenter view, and the file that holds it with its proof."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 Conversations = Sequence[Sequence["Turn"]]
 
 _SCENARIOS = "Scenarios"
-_SOLVED = "No saved scenario goes this way, so the solver found outcomes that do."
+_SOLVED = "No saved scenario goes this way, so Greenroom worked out outcomes that do."
 
 
 def deck_of(
@@ -33,7 +35,33 @@ def deck_of(
     conversations: Conversations = (),
     unsaved: Scenario | None = None,
 ) -> Deck:
+    """The last few are kept, because a large one takes seconds and a presenter goes in and out. Do not change one."""
     require_walkable(playbook)
+    key = (
+        playbook.text,
+        tuple((each.state, each.reason) for each in guarantees),
+        tuple((turn.id, turn.status, len(turn.trail.events)) for turns in conversations for turn in turns),
+        unsaved and unsaved.model_dump_json(),
+    )
+    return _kept(_Wanted(key, partial(_deck, playbook, guarantees, conversations, unsaved)))
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    """Conversations cannot be hashed, so `key` stands for all that the deck is made from."""
+
+    key: Hashable
+    make: Callable[[], Deck] = field(compare=False)
+
+
+@lru_cache(maxsize=4)
+def _kept(wanted: _Wanted) -> Deck:
+    return wanted.make()
+
+
+def _deck(
+    playbook: Playbook, guarantees: Sequence[GuaranteeResult], conversations: Conversations, unsaved: Scenario | None
+) -> Deck:
     deck = Deck(playbook.title)
 
     def add(scenario: Scenario, group: str, own_id: str, note: str | None) -> None:
@@ -64,7 +92,7 @@ def deck_of(
         if guarantee.scenario:
             add(guarantee.scenario, "Broken guarantees", f"guarantee-{number}", guarantee.reason)
     for number, scenario in enumerate(cover_the_rest(playbook), 1):
-        add(scenario, "Found by the solver", f"solver-{number}", _SOLVED)
+        add(scenario, "Other ways it can go", f"solver-{number}", _SOLVED)
     deck.add_what_ifs()
     return deck
 

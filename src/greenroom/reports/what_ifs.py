@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from greenroom.formats.values import MISSING, read_field, to_json
 from greenroom.formats.words import shortened
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.routes import Route
@@ -63,7 +64,12 @@ def _names_a_rule(way: Way) -> bool:
 def _text(playbook: Playbook, way: Way) -> str:
     if way.route and way.route.label:
         return f"What if “{shortened(way.route.label, 55)}”?"
-    if way.route and way.route.spec and way.route.spec.when != "always":
+    if way.route and way.route.is_plain and way.node.has_field_route:
+        # What is left when no field's route matches is best told by an example.
+        for field in (route.spec.field for route in way.node.routes if route.spec and route.spec.field):
+            if (value := read_field(way.outcome.json, field)) is not MISSING:
+                return f"What if {field} is {to_json(value)}?"
+    elif way.route and way.route.spec and way.route.spec.when != "always":
         return f"What {describe_route(playbook, way.route)}?"
     if way.verdict == "block":
         return "What if it fails some other way?"

@@ -14,7 +14,7 @@ from greenroom.routing.runs import Run
 from greenroom.routing.simulation import run_saved, scenario_of
 from greenroom.routing.solver.questions import solver_of
 from greenroom.routing.solver.reasons import UNDECIDED, why_not_taken
-from greenroom.routing.wording import describe_route, title_of
+from greenroom.routing.wording import describe_route, name_route, title_of
 
 CoverageState = Literal["covered", "uncovered", "unreachable", "unknown"]
 
@@ -79,7 +79,7 @@ def cover_the_rest(playbook: Playbook) -> list[Scenario]:
     scenarios = []
     for run, taken in kept:
         own = [playbook.routes[each] for each in dict.fromkeys(run.routes) if each in taken and times[each] == 1]
-        scenarios.append(scenario_of(playbook, run, _name(playbook, _telling(own), names), _note(own)))
+        scenarios.append(scenario_of(playbook, run, _name(playbook, _telling(own), names), _note(playbook, own)))
         names.add(scenarios[-1].name)
     return scenarios
 
@@ -98,8 +98,7 @@ def scenario_taking(playbook: Playbook, route_id: str) -> Scenario | None:
 
 def _telling(routes: list[Route]) -> Route:
     """The route that says most about a run: the last that is not just a pass."""
-    plain = ("on_validation_pass", "always")
-    return next((route for route in reversed(routes) if not route.spec or route.spec.when not in plain), routes[-1])
+    return next((route for route in reversed(routes) if not route.is_plain), routes[-1])
 
 
 def _name(playbook: Playbook, route: Route, taken: set[str]) -> str:
@@ -112,6 +111,7 @@ def _name(playbook: Playbook, route: Route, taken: set[str]) -> str:
     return name
 
 
-def _note(routes: list[Route]) -> str:
-    ids = [route.id for route in routes]
-    return f"Written to cover {joined(ids if len(ids) <= 5 else [*ids[:4], counted(len(ids) - 4, 'more route')])}."
+def _note(playbook: Playbook, routes: list[Route]) -> str:
+    named = [f"“{name_route(playbook, route)}”" for route in routes[:3]]
+    more = [counted(len(routes) - 3, "more route")] if routes[3:] else []
+    return f"Written to cover {joined([*named, *more])}."

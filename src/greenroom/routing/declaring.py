@@ -1,5 +1,9 @@
 """Changing declared outcomes one visit at a time."""
 
+from dataclasses import replace
+from typing import Any
+
+from greenroom.formats.values import MISSING, to_json
 from greenroom.playbook.graph import Node, Playbook
 from greenroom.playbook.scenarios import PASS, Outcome, Outcomes
 from greenroom.routing.simulation import declared_for, walk_declared
@@ -16,6 +20,13 @@ def declare(
     while len(visits) > 1 and visits[-1] == visits[-2]:
         visits.pop()
     return {name: given for name, given in {**outcomes, step: visits}.items() if list(given) != [PASS]}
+
+
+def with_field(outcome: Outcome, field: str, value: Any) -> Outcome:
+    """An outcome whose output has this value in one of its top fields or, with MISSING, lacks that field."""
+    fields = (outcome.json if isinstance(outcome.json, dict) else {}) | {field: value}
+    kept = {name: each for name, each in fields.items() if each is not MISSING}
+    return replace(outcome, output=to_json(kept) if kept else "")
 
 
 def rules_to_offer(node: Node, outcome: Outcome) -> list[str]:

@@ -17,7 +17,7 @@ from greenroom.routing.runs import Run
 from greenroom.routing.simulation import scenario_of
 from greenroom.routing.solver.questions import solver_of
 from greenroom.routing.solver.reasons import UNDECIDED
-from greenroom.routing.wording import ENDINGS, describe_guarantee, title_of
+from greenroom.routing.wording import ENDINGS, describe_guarantee, name_route, title_of
 
 GuaranteeState = Literal["holds", "broken", "unknown"]
 
@@ -114,7 +114,11 @@ def _check_order(
     for step in sorted(steps, key=lambda step: solver.distance(("runs", step))):
         if solver.can(("runs", step)) == "yes":
             calls = "" if step == reach else f", which can call {reach},"
-            before = joined((f"“{title_of(playbook, name)}”" for name in guarantee.only_after), "or")
+            names = (
+                f"the route “{name_route(playbook, route)}”" if route else f"“{title_of(playbook, name)}”"
+                for name, route in routes.items()
+            )
+            before = joined(names, "or")
             reason = f"“{title_of(playbook, step)}”{calls} can run without {before} going through first."
             return _broken(playbook, guarantee, solver.show(("runs", step)), reason)
     if any(solver.can(("runs", step)) == "unknown" for step in steps):

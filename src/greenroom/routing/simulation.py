@@ -1,7 +1,7 @@
 """Simulate: a walk whose outcomes are declared."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from greenroom.playbook.scenarios import DECLARED_OUTCOMES, PASS, Outcome, Outco
 from greenroom.playbook.structure import outcome_faults
 from greenroom.routing.router import walk
 from greenroom.routing.runs import Run
+from greenroom.routing.wording import title_of
 
 _BARE = {"pass": (PASS,), "warn": (Outcome("warn"),), "block": (Outcome("block"),)}
 
@@ -88,21 +89,37 @@ class ScenarioResult:
 
 def run_scenario(playbook: Playbook, scenario: Scenario) -> ScenarioResult:
     run = walk_declared(playbook, scenario.outcomes, scenario.start)
+    return ScenarioResult(scenario, run, _failures(scenario, run, str, str))
+
+
+def told_failures(playbook: Playbook, result: ScenarioResult) -> list[str]:
+    """The same failures for those who know steps by their titles."""
+    if not result.run.trace:
+        return result.failures
+    return _failures(
+        result.scenario,
+        result.run,
+        lambda step: f"“{title_of(playbook, step)}”",
+        lambda status: status.replace("_", " "),
+    )
+
+
+def _failures(scenario: Scenario, run: Run, step: Callable[[str], str], status: Callable[[str], str]) -> list[str]:
     failures = []
     if expect := scenario.expect:
         if expect.path is not None and expect.path != run.path:
-            failures.append(_path_difference(expect.path, run.path))
+            failures.append(_path_difference(expect.path, run.path, step))
         if expect.status is not None and expect.status != run.status:
-            failures.append(f"It was expected to end as {expect.status}, but ended as {run.status}.")
-    return ScenarioResult(scenario, run, failures)
+            failures.append(f"It was expected to end as {status(expect.status)}, but ended as {status(run.status)}.")
+    return failures
 
 
-def _path_difference(expected: list[str], actual: list[str]) -> str:
+def _path_difference(expected: list[str], actual: list[str], step: Callable[[str], str]) -> str:
     pairs = zip([*expected, None], [*actual, None], strict=False)
     index, (wanted, got) = next((index, pair) for index, pair in enumerate(pairs) if pair[0] != pair[1])
     return (
-        f"{f'After {actual[index - 1]}' if index else 'At the start'} it was expected to "
-        f"{f'go to {wanted}' if wanted else 'end'}, but {f'went to {got}' if got else 'ended'}."
+        f"{f'After {step(actual[index - 1])}' if index else 'At the start'} it was expected to "
+        f"{f'go to {step(wanted)}' if wanted else 'end'}, but {f'went to {step(got)}' if got else 'ended'}."
     )
 
 

@@ -44,7 +44,7 @@ ENDINGS = {
     "exhausted": "runs out of attempts",
     "no_route": "ends with no route to take",
 }
-_OPERATORS = {
+OPERATORS = {
     None: "is",
     "!=": "is not",
     "<": "is below",
@@ -66,12 +66,15 @@ def describe_route(playbook: Playbook, route: Route) -> str:
         return f"after {counted(node.max_visits, 'attempt')}" if node.max_visits else "when out of attempts"
     if route.spec.when == "always":
         return "always" if route is node.routes[0] else "otherwise"
+    if route.location[-1] == "next" and node.has_field_route:
+        takes_blocks = any(each.spec and each.spec.when == "on_validation_block" for each in node.routes)
+        return "otherwise" if takes_blocks else f"if {_condition(node, route.spec)} otherwise"
     return f"if {_condition(node, route.spec)}"
 
 
 def comparison(spec: RouteSpec) -> str:
     """What a field route asks of its field: `is above 500`."""
-    return f"{_OPERATORS[spec.op]} {shortened(to_json(spec.value), 60)}"
+    return f"{OPERATORS[spec.op]} {shortened(to_json(spec.value), 60)}"
 
 
 def _condition(node: Node, spec: RouteSpec) -> str:
@@ -92,8 +95,13 @@ def describe_guarantee(playbook: Playbook, guarantee: Guarantee) -> str:
     return f"“{title_of(playbook, guarantee.reach)}” runs only after {before}."
 
 
+def name_route(playbook: Playbook, route: Route) -> str:
+    """`Read the claim → Pay`"""
+    return f"{title_of(playbook, route.step)} → {title_of(playbook, route.to)}"
+
+
 def _milestone(playbook: Playbook, name: str) -> str:
     if route := playbook.find_route(name):
-        way = f"“{route.label}”" if route.label else describe_route(playbook, route)
-        return f"“{title_of(playbook, route.step)}” takes its route {way}"
+        way = route.label or describe_route(playbook, route)
+        return f"“{title_of(playbook, route.step)}” takes its route “{way}”"
     return f"“{title_of(playbook, name)}” goes through"

@@ -5,6 +5,7 @@ import streamlit as st
 from greenroom.formats.words import joined
 from greenroom.library.files import delete_file, file_names
 from greenroom.library.playbooks import add_playbook, callers, rename_playbook
+from greenroom.operations.schedules import list_schedules
 from greenroom.ui import session
 from greenroom.ui.messages import reported
 from greenroom.ui.playbooks.draft import Draft, open_playbook
@@ -42,6 +43,10 @@ def _rename(draft: Draft) -> None:
 def _delete(draft: Draft) -> None:
     st.markdown(f"Delete **{plain(draft.file.name)}** with its scenarios and suites? This cannot be undone.")
     _warn_of_callers(draft)
+    if names := [each.name for each in list_schedules(*session.current()) if each.terms.playbook == draft.file.name]:
+        st.warning(
+            plain(f"It is scheduled, as {joined(names)}. Delete that in Settings too."), icon=":material/warning:"
+        )
     if st.button("Delete", type="primary"):
         with reported():
             delete_file(*session.current(), draft.file)

@@ -1,4 +1,4 @@
-"""Lint, readiness and Review, side by side under the graph."""
+"""Problems, readiness and Review, side by side under the graph."""
 
 from collections.abc import Sequence
 
@@ -7,25 +7,25 @@ import streamlit as st
 from greenroom.formats.findings import Finding
 from greenroom.playbook.graph import Playbook
 from greenroom.ui.pickers import switch
-from greenroom.ui.playbooks.findings import show_findings, tally
+from greenroom.ui.playbooks.findings import Upset, show_findings, tally
 from greenroom.ui.playbooks.readiness import needs_of, show_readiness
 from greenroom.ui.playbooks.review import show_review
 from greenroom.ui.statuses import badge
 
-_CHECKS = {"lint": "Lint", "readiness": "Readiness", "review": "Review"}
+_CHECKS = {"lint": "Problems", "readiness": "Readiness", "review": "Review"}
 
 
-def show_checks(playbook: Playbook | None, findings: Sequence[Finding]) -> None:
+def show_checks(playbook: Playbook | None, findings: Sequence[Finding], upsets: Sequence[Upset]) -> None:
     """A draft that does not load has only lint."""
     needs = needs_of(playbook) if playbook else []
     lacking = sum(not need.ready for need in needs)
-    ready = badge("error", f"{lacking} not ready") if lacking else badge("pass", "Ready")
+    ready = badge("error", f"{lacking} not ready") if lacking else badge("pass", "Ready for Live")
     with st.container(border=True):
         with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
             check = switch("check", _CHECKS, None if playbook else "lint", size="small")
-            st.markdown(f"{tally(findings)} {ready if playbook else ''}", width="content")
+            st.markdown(f"{tally(findings, upsets)} {ready if playbook else ''}", width="content")
         if playbook is None or check == "lint":
-            show_findings(findings)
+            show_findings(playbook, findings, upsets)
         elif check == "readiness":
             show_readiness(playbook, needs)
         else:

@@ -1,6 +1,7 @@
 """The forms for what belongs to the whole playbook."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -10,7 +11,7 @@ from greenroom.library.guarantees import check_stored_guarantees
 from greenroom.playbook.editing import put_entry
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.structure import structural_errors
-from greenroom.routing.wording import ENDINGS, describe_guarantee, describe_route
+from greenroom.routing.wording import ENDINGS, describe_guarantee, describe_route, name_route
 from greenroom.ui import session
 from greenroom.ui.playbooks import wording
 from greenroom.ui.playbooks.draft import Draft
@@ -95,11 +96,14 @@ def show_guarantees(draft: Draft) -> None:
 
 
 def _edit_guarantee(draft: Draft, index: int, start: Mapping[str, Any]) -> None:
+    hint = "A step counts once it has passed, and a route once it is taken. Add the route for what needs no approval."
+    only_after = Field("Runs only after one of", "choices", hint, _milestones, required=True)
+
     def questions(form: Form) -> None:
-        form.ask("name", wording.NAME)
+        form.ask("name", replace(wording.NAME, placeholder="No large payout without a manager"))
         if form.ask("promise", Field("It promises that", "choice", options=_PROMISES, required=True)) == "order":
             form.ask("reach", Field("This step or tool", "choice", options=_reachable, required=True))
-            form.ask("only_after", Field("Runs only after one of", "choices", options=_milestones, required=True))
+            form.ask("only_after", only_after)
         else:
             form.ask("never_status", Field("No run", "choice", options=ENDINGS, required=True))
 
@@ -119,8 +123,6 @@ def _milestones(playbook: Playbook) -> dict[str, str]:
     names = wording.step_names(playbook)
     routes = {}
     for route in playbook.routes.values():
-        words = f"{names[route.step]}: {route.label or describe_route(playbook, route)}"
-        routes[f"{route.step}:{route.label}" if route.label else route.id] = (
-            words if route.label else f"{words} ({route.id})"
-        )
+        name = f"{route.step}:{route.label}" if route.label else route.id
+        routes[name] = f"{name_route(playbook, route)} ({route.label or describe_route(playbook, route)})"
     return names | routes

@@ -9,8 +9,11 @@ import streamlit as st
 from greenroom.errors import GreenroomError
 from greenroom.library.files import StoredFile, file_names, read_file
 from greenroom.library.playbooks import add_playbook, save_draft
+from greenroom.playbook.editing import connect_new_tools
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.loading import parse_playbook
+from greenroom.sandbox.connections.catalog import connection_names
+from greenroom.store.engine import StoreError
 from greenroom.ui import session
 from greenroom.ui.messages import reported
 from greenroom.ui.text import plain
@@ -24,6 +27,8 @@ class Draft:
     """The stored copy that the user was last shown."""
     unsaved: str | None = None
     refusal: str = ""
+    passing: bool = False
+    """It was the store that refused, so the same change may be saved later."""
     earlier: list[str] = field(default_factory=list)
 
     @property
@@ -40,6 +45,15 @@ class Draft:
             self.earlier = [*self.earlier[1 - _UNDO_STEPS :], before]
             self.save(text)
 
+    def fill(self, edit: Callable[[str], str]) -> None:
+        """A form's change. Choosing a tool is enough: its connection comes with it."""
+        try:
+            known = connection_names(*session.current())
+        except StoreError:
+            # The change must still get as far as being held.
+            known = []
+        self.change(lambda text: connect_new_tools(text, edit(text), known))
+
     def undo(self) -> None:
         if self.earlier:
             self.save(self.earlier.pop())
@@ -48,7 +62,7 @@ class Draft:
         try:
             self.became(save_draft(*session.current(), self.file, text))
         except GreenroomError as error:
-            self.unsaved, self.refusal = text, str(error)
+            self.unsaved, self.refusal, self.passing = text, str(error), isinstance(error, StoreError)
 
     def became(self, file: StoredFile) -> None:
         _drafts().pop(self.file.name, None)
@@ -83,7 +97,12 @@ def show_unsaved() -> None:
         with st.container(border=True):
             st.warning(plain(f"Your change to '{name}' is not saved. {draft.refusal}"), icon=":material/sync_problem:")
             with st.container(horizontal=True):
-                st.button("Save mine as a copy", key=f"copy-{name}", type="primary", on_click=_copy, args=(draft,))
+                if draft.passing:
+                    st.button(
+                        "Save again", key=f"again-{name}", type="primary", on_click=draft.save, args=(draft.text,)
+                    )
+                else:
+                    st.button("Save mine as a copy", key=f"copy-{name}", type="primary", on_click=_copy, args=(draft,))
                 st.button("Drop my change", key=f"drop-{name}", on_click=_drop, args=(name,))
             _show_theirs(draft)
 

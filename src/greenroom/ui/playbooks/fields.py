@@ -1,6 +1,7 @@
 """One control for one key of the file."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -19,6 +20,11 @@ from greenroom.ui.text import plain
 Shape = Literal["line", "text", "lines", "count", "amount", "switch", "choice", "choices", "value", "json", "schema"]
 Options = Mapping[str, str] | Iterable[str]
 _TYPED = ("value", "json")
+# A number box would drop what it cannot hold without a word, so numbers are typed as text.
+_NUMBERS: dict[Shape, tuple[str, Callable[[str], float], str]] = {
+    "count": (r"\d{1,9}|[1-9]\d{0,2}(,\d{3}){1,2}", int, "a whole number below a billion, such as 3"),
+    "amount": (r"\d{1,9}(\.\d*)?|\.\d+", float, "a number of 0 or more, such as 0.5"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Field:
     """Whether the user can type a choice that is not offered."""
     required: bool = False
     placeholder: str | None = None
+    inserts: Mapping[str, str] | None = None
+    """Templates that a menu beside it can add to its text, each with its wording."""
 
 
 def as_shown(field: Field, value: Any) -> Any:
@@ -41,10 +49,12 @@ def as_shown(field: Field, value: Any) -> Any:
             return value
         return json.dumps(value, ensure_ascii=False, indent=2 if field.shape == "json" else None)
     if value is MISSING or value is None:
-        blanks: dict[Shape, Any] = {"choices": [], "switch": False, "choice": None, "count": None, "amount": None}
+        blanks: dict[Shape, Any] = {"choices": [], "switch": False, "choice": None}
         return blanks.get(field.shape, "")
     if field.shape == "schema":
         return _compact(value)
+    if field.shape in _NUMBERS:
+        return str(value)
     return "\n".join(" ".join(line.splitlines()) for line in value) if field.shape == "lines" else value
 
 
@@ -58,6 +68,11 @@ def as_filed(field: Field, shown: Any) -> Any:
         if not isinstance(schema := find_json(shown), dict):
             raise GreenroomError(f'“{field.label}” must be a JSON object, such as {{"type": "object"}}.')
         return schema
+    if field.shape in _NUMBERS:
+        spelling, number, wanted = _NUMBERS[field.shape]
+        if not re.fullmatch(spelling, shown.strip()):
+            raise GreenroomError(f"“{field.label}” must be {wanted}.")
+        return number(shown.replace(",", ""))
     if field.shape == "lines":
         return [line.strip() for line in shown.splitlines() if line.strip()]
     return _typed(shown) if field.shape in _TYPED else shown
@@ -79,17 +94,37 @@ def _compact(value: Any, margin: str = "") -> str:
 
 def control(field: Field, key: str, playbook: Playbook, on_change: Callable[[], None] | None = None) -> Any:
     """Draws the control whose content is in the session under `key`, and gives that content."""
+    if not field.inserts:
+        return _widget(field, key, playbook, on_change)
+
+    def inserted() -> None:
+        typed = st.session_state[key]
+        st.session_state[key] = f"{typed}{' ' * bool(typed[-1:].strip())}{st.session_state[f'insert:{key}']}"
+        if on_change:
+            on_change()
+
+    words = {template: plain(wording) for template, wording in field.inserts.items()}
+    with st.container(horizontal=True, vertical_alignment="bottom", wrap=False, gap="xsmall"):
+        shown = _widget(field, key, playbook, on_change)
+        st.menu_button(
+            "Insert",
+            list(words),
+            format_func=words.__getitem__,
+            key=f"insert:{key}",
+            on_click=inserted,
+            disabled=not session.can("writer"),
+        )
+    return shown
+
+
+def _widget(field: Field, key: str, playbook: Playbook, on_change: Callable[[], None] | None) -> Any:
     common: dict[str, Any] = {"key": key, "help": field.help, "on_change": on_change or "rerun"}
     common["disabled"] = not session.can("writer")
     if field.shape == "switch":
         return st.toggle(field.label, **common)
     common["placeholder"] = field.placeholder
-    if field.shape in ("line", "value"):
+    if field.shape in ("line", "value", *_NUMBERS):
         return st.text_input(field.label, **common)
-    if field.shape == "count":
-        return st.number_input(field.label, value=None, step=1, **common)
-    if field.shape == "amount":
-        return st.number_input(field.label, value=None, step=0.01, format="%g", **common)
     if field.shape not in ("choice", "choices"):
         return st.text_area(field.label, height="content", **common)
     offered = field.options(playbook) if callable(field.options) else field.options
@@ -99,7 +134,7 @@ def control(field: Field, key: str, playbook: Playbook, on_change: Callable[[], 
     options = list(dict.fromkeys([*words, *(held if isinstance(held, list) else filter(None, [held]))]))
     common |= {"format_func": lambda option: words.get(option, as_text(option)), "accept_new_options": field.free}
     if field.shape == "choices":
-        return st.multiselect(field.label, options, **common)
+        return st.multiselect(field.label, options, select_all=False, **common)
     return st.selectbox(field.label, options, index=None, required=field.required, **common)
 
 
@@ -116,7 +151,7 @@ def live_field(draft: Draft, field: Field, location: Location, value: Any) -> No
     def changed() -> None:
         refusals.pop(key, None)
         try:
-            draft.change(lambda text: set_value(text, location, as_filed(field, st.session_state[key])))
+            draft.fill(lambda text: set_value(text, location, as_filed(field, st.session_state[key])))
         except GreenroomError as error:
             refusals[key] = str(error)
 

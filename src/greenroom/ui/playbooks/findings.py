@@ -1,34 +1,106 @@
-"""Lint's findings, each leading to its place."""
+"""What is wrong with the draft, each thing leading to where it is mended or seen."""
 
+import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import streamlit as st
 
 from greenroom.formats.findings import Finding, Location
 from greenroom.formats.words import counted
+from greenroom.library.guarantees import check_stored_guarantees
+from greenroom.playbook.answers import silent_endings
+from greenroom.playbook.graph import Playbook
+from greenroom.playbook.scenarios import Scenario
+from greenroom.playbook.structure import structural_errors
+from greenroom.routing.simulation import run_saved
+from greenroom.routing.wording import name_route, title_of
 from greenroom.ui import session
+from greenroom.ui.navigation import page
+from greenroom.ui.playbooks import wording
+from greenroom.ui.simulate.rehearsal import link_to
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
 
 _SHOWN = 30
+_QUOTED = re.compile(r"(?<!\[)(?<!state )(?<!validator )(?<!name )(?<!label )'([^' ]+)'")
+_LOOP = re.compile(r"(?<=for ever: )[^.]+")
+_KEYS = {key: f"“{field.label}”" for key, field in wording.ATTEMPTS.items()}
+_PHRASES = {
+    "which ends as no_route. Add 'next', or a last route with 'when: always'.": "so the run would stop there. "
+    "Choose where it goes otherwise."
+}
 
 
-def tally(findings: Sequence[Finding]) -> str:
-    counts = {kind: sum(finding.severity == kind for finding in findings) for kind in ("error", "warning")}
+class Upset(NamedTuple):
+    """A guarantee or a scenario that the draft does not keep, with a walk that shows it."""
+
+    label: str
+    words: str
+    scenario: Scenario
+
+
+def upsets_of(playbook: Playbook | None) -> list[Upset]:
+    if playbook is None or structural_errors(playbook):
+        return []
+    guarantees = check_stored_guarantees(*session.current(), playbook)
+    broken = [
+        Upset("Broken", f"{each.guarantee.name}: {each.reason}", each.scenario) for each in guarantees if each.scenario
+    ]
+    return broken + [
+        Upset("Changed", f"The scenario “{each.scenario.name}” no longer goes as it was saved.", each.scenario)
+        for each in run_saved(playbook)
+        if each.run.trace and not each.ok
+    ]
+
+
+def tally(findings: Sequence[Finding], upsets: Sequence[Upset]) -> str:
+    errors = sum(finding.severity == "error" for finding in findings)
+    counts = {"error": errors + len(upsets), "warning": len(findings) - errors}
     badges = [badge(kind, counted(count, kind)) for kind, count in counts.items() if count]
-    return " ".join(badges) or badge("pass", "Lint is clean")
+    return " ".join(badges) or badge("pass", "No problems")
 
 
-def show_findings(findings: Sequence[Finding]) -> None:
-    if not findings:
-        st.caption("Every route leads to a step, and every loop comes to an end.")
-    for index, finding in enumerate(findings[:_SHOWN]):
+def show_findings(playbook: Playbook | None, findings: Sequence[Finding], upsets: Sequence[Upset]) -> None:
+    """Beside the YAML they are in the file's words, and beside the forms in the forms'."""
+    for upset in upsets[:_SHOWN]:
+        assert playbook
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.markdown(f"{badge(finding.severity)} {plain(finding.message)}", width="stretch")
-            place = finding.location, finding.line
-            st.button(f"Line {finding.line}", key=f"finding-{index}", size="small", on_click=go_to, args=place)
-    if len(findings) > _SHOWN:
-        st.caption(f"…and {len(findings) - _SHOWN:,} more.")
+            st.markdown(f"{badge('broken', upset.label)} {plain(upset.words)}", width="stretch")
+            show_me_how(playbook, upset.scenario)
+    for index, finding in enumerate(findings[:_SHOWN]):
+        message, label = finding.message, f"Line {finding.line}"
+        if playbook and st.query_params.get("view") != "yaml":
+            message, label = _in_the_forms_words(playbook, message), "Mend it"
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.markdown(f"{badge(finding.severity)} {plain(message)}", width="stretch")
+            st.button(
+                label, key=f"finding-{index}", size="small", on_click=go_to, args=(finding.location, finding.line)
+            )
+    if playbook and (silent := silent_endings(playbook)):
+        words = f"The customer gets no reply at “{silent[0].title}”, since an answer in fields is never sent."
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.caption(f":material/lightbulb: {plain(words)}", width="stretch")
+            st.button("Write one", size="small", on_click=go_to, args=(("steps", silent[0].id, "say"), None))
+    elif not findings and not upsets:
+        st.caption("Every route leads to a step, and every loop comes to an end.")
+    if more := len(findings[_SHOWN:]) + len(upsets[_SHOWN:]):
+        st.caption(f"…and {more:,} more.")
+
+
+def show_me_how(playbook: Playbook, scenario: Scenario) -> None:
+    link = {"playbook": playbook.name} | {key: value for key, value in link_to(playbook, scenario).items() if value}
+    st.page_link(page("simulate"), label="Show me how", icon=":material/play_arrow:", query_params=link)
+
+
+def _in_the_forms_words(playbook: Playbook, message: str) -> str:
+    names = _KEYS | {step: f"“{node.title}”" for step, node in playbook.nodes.items()}
+    routes = {route.id: f"“{name_route(playbook, route)}”" for route in playbook.routes.values()}
+    for phrase, words in _PHRASES.items():
+        message = message.replace(phrase, words)
+    message = _QUOTED.sub(lambda found: names.get(found[1], found[0]), message)
+    message = re.sub(r"[\w-]+:\w+", lambda found: routes.get(found[0], found[0]), message)
+    return _LOOP.sub(lambda found: " → ".join(title_of(playbook, step) for step in found[0].split(" → ")), message)
 
 
 def go_to(location: Location, line: int | None) -> None:

@@ -66,7 +66,7 @@ def open_form(
             with reported():
                 # A second click can arrive before the dialog has closed.
                 if st.session_state.get("form-saved") != opened:
-                    draft.change(lambda text: saving(text, form.values()))
+                    draft.fill(lambda text: saving(text, form.values()))
                     st.session_state["form-saved"] = opened
                 _close_form()
                 st.rerun()
@@ -107,7 +107,13 @@ def icon_button(action: str, symbol: str, location: Location, *, disabled: bool 
     )
 
 
-def row(draft: Draft, location: Location, summary: str, extras: Callable[[], None] | None = None) -> bool:
+def row(
+    draft: Draft,
+    location: Location,
+    summary: str,
+    extras: Callable[[], None] | None = None,
+    removing: Callable[[str], str] | None = None,
+) -> bool:
     """One entry of a list, as Markdown with its buttons. True when Edit was pressed."""
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         st.markdown(summary, width="stretch")
@@ -115,7 +121,7 @@ def row(draft: Draft, location: Location, summary: str, extras: Callable[[], Non
             extras()
         editing = icon_button("Edit", "edit", location)
         if icon_button("Remove", "close", location):
-            apply(draft, lambda text: remove_entry(text, location))
+            apply(draft, removing or (lambda text: remove_entry(text, location)))
     return editing
 
 

@@ -6,7 +6,7 @@ from greenroom.errors import GreenroomError
 from greenroom.formats.files import decode
 from greenroom.formats.words import counted
 from greenroom.importers.exports import EXPORT_BYTES, is_playbook
-from greenroom.library.playbooks import BLANK, add_playbook, upload_playbook
+from greenroom.library.playbooks import add_playbook, blank_playbook, upload_playbook
 from greenroom.library.templates import FIRST_TEMPLATE, templates
 from greenroom.playbook.graph import Playbook
 from greenroom.routing.wording import KINDS
@@ -50,17 +50,25 @@ def show_gallery() -> None:
         if refusal := st.session_state.pop(_REFUSAL, None):
             st.error(plain(refusal), icon=":material/error:")
     with write.container(border=True, height="stretch", vertical_alignment="distribute"):
-        st.markdown(":small[**Or write it.** A model can draft it from a paragraph or a written procedure.]")
+        st.markdown(":small[**Or write it.** Build it step by step, or have a model draft it from your words.]")
         with st.container(horizontal=True):
             describe = {"describe": "1"}
             st.button("Describe it", icon=":material/auto_awesome:", on_click=session.put_in_url, kwargs=describe)
-            st.button(
-                "Start blank", icon=":material/draft:", on_click=_start, args=(BLANK, "new-playbook"), disabled=viewer
-            )
+            if st.button("Start blank", icon=":material/draft:", disabled=viewer):
+                _start_blank()
     st.markdown("**Start from a template.** Its scenarios already cover every route.")
     with st.grid(3, min_column_width=260):
         for playbook in sorted(templates().values(), key=lambda each: each.name != FIRST_TEMPLATE):
             _card(playbook)
+
+
+@st.dialog("A new playbook")
+def _start_blank() -> None:
+    with st.form("blank", border=False):
+        title = st.text_input("What is it called?", placeholder="Expense claims")
+        if st.form_submit_button("Start", type="primary"):
+            _start(*blank_playbook(title))
+            st.rerun()
 
 
 def _card(playbook: Playbook) -> None:

@@ -88,7 +88,11 @@ def _show_report(imported: Imported) -> None:
             ]
             with st.expander(f"{FIDELITY[fidelity].capitalize()} ({len(rows)})", expanded=fidelity in fidelities[:2]):
                 st.table(
-                    pd.DataFrame(rows, columns=["Node", "Why"]), border="horizontal", hide_index=True, hide_header=True
+                    pd.DataFrame(rows, columns=["Node", "Why"]),
+                    border="horizontal",
+                    hide_index=True,
+                    hide_header=True,
+                    alt="What became of each node",
                 )
 
 

@@ -1,49 +1,64 @@
 """The form of one step, and adding, renaming and deleting steps."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
 from greenroom.formats.words import joined
-from greenroom.playbook.editing import add_step, change_kind, delete_step, dropped_keys, rename_step, step_id_for
+from greenroom.playbook.editing import (
+    add_step,
+    change_kind,
+    delete_step,
+    dropped_keys,
+    rename_step,
+    step_id_for,
+    steps_before,
+)
 from greenroom.playbook.graph import Node
+from greenroom.playbook.routes import RouteSpec
 from greenroom.playbook.steps import AgentStep, RepeatingStep, RoutedStep, ToolStep
 from greenroom.routing.wording import KINDS
 from greenroom.ui import session
 from greenroom.ui.playbooks import wording
+from greenroom.ui.playbooks.answers import show_answer_fields
 from greenroom.ui.playbooks.draft import Draft
 from greenroom.ui.playbooks.fields import Field, live_fields
 from greenroom.ui.playbooks.forms import Form, open_form
-from greenroom.ui.playbooks.lists import show_named, show_routes, show_validators, show_values
+from greenroom.ui.playbooks.lists import show_arguments, show_named, show_validators, show_values
+from greenroom.ui.playbooks.routes import ask_condition, ask_when, show_routes
 from greenroom.ui.text import plain
 
 _NEEDED = {"tool": "tool", "playbook": "playbook", "fan_out": "branches"}
+_FIRST_WORDS = {"agent": "prompt", "approval": "ask", "input": "ask", "end": "say", "handoff": "say"}
 
 
 def show_step(draft: Draft, node: Node, selected: str | None) -> None:
     _toolbar(draft, node)
     spec, here = node.spec, ("steps", node.id)
     values = spec.model_dump(mode="json", by_alias=True)
-    live_fields(draft, {"title": Field("Title", placeholder=node.id)} | wording.WORK, here, values)
+    before, after = (wording.insertable(draft.playbook, node, own=own) for own in (False, True))
+    work, reply = _with_inserts(wording.WORK, before), _with_inserts(wording.REPLY, after)
+    live_fields(draft, {"title": Field("Title", placeholder=node.id)} | work, here, values)
     if isinstance(spec, ToolStep):
         with st.container(border=True, gap="xsmall"):
-            show_values(draft, "Arguments", "argument", (*here, "args"), spec.args)
+            show_arguments(draft, node, spec.args, before)
     if isinstance(spec, AgentStep):
         with st.container(border=True, gap="xsmall"):
+            show_answer_fields(draft, node)
             show_validators(draft, (*here, "validators"), spec.validators)
     if isinstance(spec, RoutedStep):
         with st.container(border=True, gap="xsmall"):
             show_routes(draft, node, selected)
-            live_fields(draft, wording.NEXT, here, values)
     else:
-        live_fields(draft, wording.REPLY, here, values)
+        live_fields(draft, reply, here, values)
     with st.expander("Attempts", icon=":material/replay:"), st.grid(2):
         live_fields(draft, wording.ATTEMPTS, here, values)
     if "set" in values:
         with st.expander("Reply and state", icon=":material/chat:"):
-            live_fields(draft, wording.REPLY if isinstance(spec, RoutedStep) else {}, here, values)
-            show_values(draft, "State to keep", "value", (*here, "set"), values["set"])
+            live_fields(draft, reply if isinstance(spec, RoutedStep) else {}, here, values)
+            show_values(draft, "State to keep", "value", (*here, "set"), values["set"], after)
             live_fields(draft, wording.CLEAR, here, values)
     if isinstance(spec, RepeatingStep):
         with st.expander("Repeat over a list", icon=":material/repeat:"):
@@ -53,6 +68,12 @@ def show_step(draft: Draft, node: Node, selected: str | None) -> None:
             live_fields(draft, wording.MODEL_AND_TOOLS, here, values)
             variants = {name: variant.model_dump(exclude_none=True) for name, variant in spec.variants.items()}
             show_named(draft, "Variants to compare", "variant", (*here, "variants"), _ask_variant, variants)
+
+
+def _with_inserts(fields: Mapping[str, Field], inserts: Mapping[str, str]) -> dict[str, Field]:
+    return {
+        key: replace(field, inserts=inserts) if key in wording.TEMPLATES else field for key, field in fields.items()
+    }
 
 
 def _ask_variant(form: Form) -> None:
@@ -81,12 +102,11 @@ def _toolbar(draft: Draft, node: Node) -> None:
         if st.button("Add step", icon=":material/add:", key="add-step", disabled=not session.can("writer")):
             _add(draft, node)
     kind = KINDS[node.spec.kind]
-    st.markdown(f":green-badge[{kind.label}] :gray-badge[{plain(node.id)}] :small[:gray[{kind.meaning}]]")
+    st.markdown(f":green-badge[{kind.label}] :small[:gray[{kind.meaning} Its id is {plain(node.id)}.]]")
 
 
 def _ask_kind(form: Form) -> str:
     kind: str = form.ask("kind", wording.KIND)
-    st.caption(KINDS[kind].meaning)
     if key := _NEEDED.get(kind):
         form.ask(key, wording.WORK[key])
     return kind
@@ -99,29 +119,36 @@ def _add(draft: Draft, node: Node) -> None:
         for step, name in wording.step_names(playbook).items()
         if isinstance(playbook.nodes[step].spec, RoutedStep)
     }
-    after = Field("Comes after", "choice", "It becomes that step's next step.", routed, placeholder="Connect it later")
+    after = Field("Comes after", "choice", options=routed, placeholder="Connect it later")
 
     def questions(form: Form) -> None:
         form.ask("title", Field("Title", required=True))
-        if _ask_kind(form) == "agent":
-            form.ask("prompt", wording.WORK["prompt"])
-        form.ask("after", after)
+        if key := _FIRST_WORDS.get(_ask_kind(form)):
+            form.ask(key, replace((wording.WORK | wording.REPLY)[key], shape="text" if key == "prompt" else "line"))
+        with st.grid(2):
+            if not (earlier := playbook.nodes.get(form.ask("after", after))):
+                return
+            when = ask_when(form, earlier)
+        ask_condition(form, playbook, earlier, when)
 
     def saving(text: str, values: dict[str, Any]) -> str:
         step, before = step_id_for(playbook, values["title"]), values.pop("after", None)
-        text = add_step(text, step, {"kind": values["kind"]} | values, before)
+        condition = {key: values.pop(key) for key in RouteSpec.keys() if key in values}  # noqa: SIM118
+        detour = None if condition.get("when") == "on_validation_pass" else condition
+        text = add_step(text, step, {"kind": values["kind"]} | values, before, detour)
         session.put_in_url(step=step)
         return text
 
-    # Behind routes that take every pass, a next step would never be reached.
-    follows = {"after": node.id} if isinstance(node.spec, RoutedStep) and not node.spec.routes else {}
-    open_form(draft, "New step", questions, saving, {"kind": "agent", **follows}, action="Add")
+    # Nothing comes after an ending, so the new step goes before it.
+    nearest = [step for step in (node.id, *steps_before(playbook, node.id)) if step in routed]
+    start = {"kind": "agent", "when": "on_validation_pass"} | ({"after": nearest[0]} if nearest else {})
+    open_form(draft, "New step", questions, saving, start, action="Add")
 
 
 def _rename(draft: Draft, node: Node) -> None:
     def questions(form: Form) -> None:
         form.ask("id", replace(wording.NAME, label="Id"))
-        st.caption("Every route, guarantee, scenario and template that names this step follows.")
+        st.caption("Every route, guarantee, scenario and inserted value that names this step follows.")
 
     def saving(text: str, values: dict[str, Any]) -> str:
         text = rename_step(text, node.id, values["id"].strip())

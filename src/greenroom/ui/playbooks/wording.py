@@ -1,21 +1,23 @@
 """The label, the control and the help for each key of a playbook."""
 
-from contextlib import suppress
-from dataclasses import replace
 from typing import get_args
 
-from greenroom.errors import GreenroomError
 from greenroom.library.files import file_names
-from greenroom.playbook.graph import Playbook
-from greenroom.playbook.routes import Operator
+from greenroom.playbook.answers import answer_fields
+from greenroom.playbook.editing import steps_before
+from greenroom.playbook.graph import Node, Playbook
 from greenroom.playbook.validators import PiiKind
-from greenroom.routing.wording import KINDS, MERGE_MODES
-from greenroom.sandbox.connections.catalog import connection_names, find_connection
+from greenroom.routing.template_lint import state_names
+from greenroom.routing.wording import KINDS, MERGE_MODES, OPERATORS
+from greenroom.sandbox.connections.catalog import connection_names
 from greenroom.ui import session
 from greenroom.ui.playbooks.fields import Field
+from greenroom.ui.playbooks.tools import described_tools, every_tool, own_tools, tool_of
 
-_TEMPLATE = "It can hold `{{ input }}`, `{{ state.name }}` or `{{ steps.id.output }}`."
 TYPED = 'Numbers, `true`, `null` and other JSON keep their type. Put quotes around `"500"` to make it text.'
+TEMPLATES = ("prompt", "input", "ask", "output", "say")
+"""The keys of a step whose text can hold values of the run."""
+_NEAREST_STEPS = 8
 
 
 def step_names(playbook: Playbook) -> dict[str, str]:
@@ -26,18 +28,34 @@ def step_names(playbook: Playbook) -> dict[str, str]:
     }
 
 
-def tool_names(playbook: Playbook) -> list[str]:
-    names: list[str] = []
-    for connection in playbook.spec.connections:
-        with suppress(GreenroomError):
-            names += (tool.id for tool in find_connection(*session.current(), connection).tools.values())
-    return names
+def output_fields(playbook: Playbook, node: Node) -> list[str]:
+    """The fields that a step's output is known to have."""
+    tool = tool_of(playbook, node)
+    return list(tool.type.fields if tool and tool.spec.op in ("get", "create", "update") else answer_fields(node))
+
+
+def insertable(playbook: Playbook, node: Node, *, own: bool = False) -> dict[str, str]:
+    """The templates that a step can use, with their wording. Its `own` output is there once it has run."""
+    words = {"input": "The customer's message"}
+    for step in [*[node.id] * own, *steps_before(playbook, node.id)[:_NEAREST_STEPS]]:
+        if (earlier := playbook.nodes[step]).spec.kind not in ("gate", "approval", "fan_out", "end", "handoff"):
+            fields = output_fields(playbook, earlier)
+            words |= {f"steps{_key(step)}.json{_key(name)}": f"{name}, from {earlier.title}" for name in fields}
+            words[f"steps{_key(step)}.output"] = f"The whole output of {earlier.title}"
+    words |= {f"state{_key(name)}": f"{name}, from the state" for name in _state_names(playbook)}
+    return {f"{{{{ {name} }}}}": wording for name, wording in words.items()}
+
+
+def _key(name: str) -> str:
+    return f".{name}" if name.isidentifier() else f"[{name!r}]"
+
+
+def _tool_names(playbook: Playbook) -> list[str]:
+    return list(own_tools(playbook))
 
 
 def _state_names(playbook: Playbook) -> list[str]:
-    steps = playbook.spec.steps.values()
-    written = [name for step in steps for name in (*getattr(step, "set", ()), getattr(step, "into", None)) if name]
-    return sorted({*playbook.spec.state, *written})
+    return sorted(state_names(playbook))
 
 
 def _merges(playbook: Playbook) -> dict[str, str]:
@@ -49,17 +67,18 @@ def _other_playbooks(playbook: Playbook) -> list[str]:
 
 
 NAME = Field("Name", required=True)
-KIND = Field("Kind", "choice", options={kind: words.label for kind, words in KINDS.items()}, required=True)
-TOOLS = Field("Tools", "choices", "Add a connection under Details to see its tools.", tool_names, free=True)
+KIND = Field(
+    "Kind", "choice", options={kind: f"{words.label} · {words.meaning}" for kind, words in KINDS.items()}, required=True
+)
 MODEL = Field("Model", placeholder="The playbook's model")
 
 WORK = {
-    "prompt": Field("Prompt", "text", f"What the model is told to do. {_TEMPLATE}"),
-    "tool": Field("Tool", "choice", TOOLS.help, tool_names, free=True, required=True),
+    "prompt": Field("Prompt", "text", "What the model is told to do. It also sees the conversation."),
+    "tool": Field("Tool", "choice", options=described_tools, free=True, required=True, placeholder="Type to search"),
     "playbook": Field("Playbook to run", "choice", options=_other_playbooks, free=True, required=True),
-    "input": Field("Its input", "json", _TEMPLATE),
+    "input": Field("Its input", "json"),
     "requires": Field("State that must be there", "choices", options=_state_names, free=True),
-    "ask": Field("Question", "text", _TEMPLATE),
+    "ask": Field("Question", "text"),
     "into": Field("Keep the answer in the state as"),
     "from": Field("Who answers", "choice", options={"customer": "The customer", "staff": "Staff"}, required=True),
     "secret": Field("The answer is a secret", "switch", "Tools can use it. No prompt, trail or page shows it."),
@@ -73,13 +92,10 @@ WORK = {
     ),
 }
 REPLY = {
-    "say": Field("Say to the customer", "text", _TEMPLATE),
+    "say": Field("Say to the customer", "text"),
     "resume_at": Field("The next message begins at", "choice", options=step_names, placeholder="The first step"),
 }
 CLEAR = {"clear": Field("State to forget", "choices", options=_state_names, free=True)}
-NEXT = {
-    "next": Field("If it passes and no route matches, go to", "choice", options=step_names, placeholder="No next step")
-}
 ATTEMPTS = {
     "max_visits": Field(
         "Most attempts in a run", "count", "Every loop needs a step with this.", placeholder="No limit"
@@ -92,7 +108,7 @@ REPEATING = {
 }
 MODEL_AND_TOOLS = {
     "model": MODEL,
-    "output_schema": Field("Answer in JSON of this schema", "schema", placeholder='{"type": "object"}'),
+    "output_schema": Field("The fields of its answer, as a JSON Schema", "schema", placeholder='{"type": "object"}'),
     "max_tokens": Field("Most tokens in an answer", "count"),
     "temperature": Field(
         "Temperature",
@@ -100,28 +116,22 @@ MODEL_AND_TOOLS = {
         "From 0, much the same answer each time, to 2. It is left out for a model that refuses it.",
         placeholder="The model's own",
     ),
-    "tools": TOOLS,
-    "stop_on": Field("Stop as soon as one of these succeeds", "choices", options=tool_names, free=True),
+    "tools": Field("Tools", "choices", options=lambda playbook: list(every_tool(playbook)), free=True),
+    "stop_on": Field("Stop as soon as one of these succeeds", "choices", options=_tool_names, free=True),
     "max_tool_rounds": Field("Most rounds of tool calls", "count"),
 }
 
-CONDITIONS = {
-    "on_validation_pass": "The step passes",
-    "on_validation_warn": "The step warns",
-    "on_validation_block": "The step blocks",
-    "on_rule_failed": "A certain rule fails",
-    "json_field_equals": "A field of its output equals a value",
-    "json_field_compare": "A field of its output compares with a value",
-    "always": "Always",
-}
-
-ROUTE = {
-    "when": Field("When", "choice", options=CONDITIONS, required=True),
-    "field": Field("Field", help="A dotted path, such as `items.0.sku`.", required=True),
-    "op": Field("Comparison", "choice", options=get_args(Operator), required=True),
+CONDITION = {
+    "field": Field(
+        "Field",
+        "choice",
+        "A field of the step's output. Type a path such as `items.0.sku` for one inside another.",
+        free=True,
+        required=True,
+        placeholder="Choose or type",
+    ),
+    "op": Field("Comparison", "choice", options={op: words for op, words in OPERATORS.items() if op}, required=True),
     "value": Field("Value", "value", TYPED, required=True),
-    "to": Field("Go to", "choice", options=step_names, required=True),
-    "label": Field("Label on the graph", placeholder="Optional"),
 }
 
 CHECKS = {
@@ -182,7 +192,7 @@ POLICY = {
     "decision": Field(
         "Decision", "choice", options={"allow": "Allow", "ask": "Ask a person", "deny": "Deny"}, required=True
     ),
-    "tools": replace(TOOLS, placeholder="Any"),
+    "tools": Field("Tools", "choices", options=_tool_names, free=True, placeholder="Any"),
     "classes": Field("Classes of tool", "choices", options=("read", "write", "destructive"), placeholder="Any"),
     "when": Field("Only when", help="An expression over `args`, `state` and `labels`.", placeholder="args.total > 500"),
     "mode": Field("Mode", "choice", options={"enforce": "Enforce", "monitor": "Only record"}, placeholder="Enforce"),

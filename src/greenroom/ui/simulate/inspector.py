@@ -5,16 +5,19 @@ from typing import Any, get_args
 
 import streamlit as st
 
+from greenroom.formats.values import read_field
 from greenroom.formats.words import ordinal
 from greenroom.playbook.graph import Node
 from greenroom.playbook.routes import Route
 from greenroom.playbook.scenarios import Outcome, Verdict
 from greenroom.routing.coverage import coverage
-from greenroom.routing.declaring import rules_to_offer
-from greenroom.routing.explaining import attempt
+from greenroom.routing.declaring import rules_to_offer, with_field
+from greenroom.routing.explaining import attempt, ending
+from greenroom.routing.runs import Visit
 from greenroom.routing.simulation import declared_for
-from greenroom.routing.wording import KINDS, describe_route, title_of
+from greenroom.routing.wording import KINDS, describe_route, name_route, title_of
 from greenroom.ui.navigation import page
+from greenroom.ui.playbooks.fields import Field, as_filed, as_shown
 from greenroom.ui.reaching import show_reach
 from greenroom.ui.simulate.proof import live_runs
 from greenroom.ui.simulate.rehearsal import Rehearsal
@@ -23,13 +26,14 @@ from greenroom.ui.text import plain
 from greenroom.ui.timeline import show_output
 
 _MOST_VISITS = 20
+_BLOCKS = {"agent": "a validator refuses the answer", "compute": "it fails", "stub": "it fails"}
 
 
 def show_inspector(rehearsal: Rehearsal, part: str) -> None:
     playbook = rehearsal.playbook
     route = playbook.routes.get(part)
     node = playbook.nodes[route.step if route else part]
-    title = f"{node.title} → {title_of(playbook, route.to)}" if route else node.title
+    title = name_route(playbook, route) if route else node.title
     with st.container(border=True, key="inspector"):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False, gap="xsmall"):
             st.markdown(f"**{plain(title)}**", width="stretch")
@@ -72,7 +76,7 @@ def _show_route(rehearsal: Rehearsal, route: Route) -> None:
     when = plain(describe_route(rehearsal.playbook, route))
     st.markdown(f"Taken {when}. &nbsp;{badge(covered.state)} {live_runs(rehearsal.proof[route.id])}")
     if route.id in rehearsal.run.routes:
-        st.caption("The outcomes now declared take this route. The timeline says how.")
+        st.caption("The path that is lit takes this route. The timeline says how.")
     elif covered.reason:
         st.caption(plain(covered.reason))
     else:
@@ -83,13 +87,15 @@ def _show_route(rehearsal: Rehearsal, route: Route) -> None:
 def _show_step(rehearsal: Rehearsal, node: Node) -> None:
     visits = [visit for visit in rehearsal.run.timeline if visit.step == node.id]
     if not node.declared:
-        st.caption(f"{KINDS[node.spec.kind].meaning} Its outcome is never declared.")
+        st.caption(f"{KINDS[node.spec.kind].meaning} It has no outcome to choose.")
         if visits and visits[-1].output:
             show_output(visits[-1].outcome)
     else:
+        words = KINDS[node.spec.kind]
+        st.caption(f"Block means: {_BLOCKS.get(node.spec.kind, words.blocks)}.")
         shown = max(len(visits), len(rehearsal.outcomes.get(node.id, ())), 1)
         for visit in range(1, min(shown, _MOST_VISITS) + 1):
-            _show_visit(rehearsal, node, visit, reached=visit <= len(visits))
+            _show_visit(rehearsal, node, visit, visits[visit - 1] if visit <= len(visits) else None)
         if shown > _MOST_VISITS:
             st.caption(f"These are the first {_MOST_VISITS} of {shown} visits.")
     with st.container(horizontal=True, gap="xsmall"):
@@ -101,7 +107,7 @@ def _show_step(rehearsal: Rehearsal, node: Node) -> None:
             st.button("Block every attempt", size="small", on_click=rehearsal.change, args=(always,))
 
 
-def _show_visit(rehearsal: Rehearsal, node: Node, visit: int, *, reached: bool) -> None:
+def _show_visit(rehearsal: Rehearsal, node: Node, visit: int, reached: Visit | None) -> None:
     outcome = declared_for(rehearsal.outcomes, node.id, visit)
 
     def bound(name: str, value: Any, convert: Any) -> dict[str, Any]:
@@ -119,6 +125,10 @@ def _show_visit(rehearsal: Rehearsal, node: Node, visit: int, *, reached: bool) 
             which = attempt(node, visit) or "Outcome"
             st.markdown(which if reached else f"{which} :small[:gray[not on this path]]", width="stretch")
             verdict_control(rehearsal, node.id, visit, "inspector")
+        if reached:
+            playbook, route = rehearsal.playbook, reached.route
+            then = [f"Then: {title_of(playbook, route.to)}"] if route else ending(playbook, reached)
+            st.markdown(f":small[:material/subdirectory_arrow_right: {plain(' '.join(then))}]")
         if outcome.verdict != "pass":
             st.multiselect(
                 f"Failed rules of the {ordinal(visit)} visit",
@@ -128,13 +138,29 @@ def _show_visit(rehearsal: Rehearsal, node: Node, visit: int, *, reached: bool) 
                 label_visibility="collapsed",
                 **bound("failed_rules", list(outcome.failed_rules), tuple),
             )
-        read = [route.spec.field for route in node.routes if route.spec and route.spec.field]
-        st.text_area(
-            f"Sample output of the {ordinal(visit)} visit",
-            placeholder=f"Sample output, as JSON. Its routes read {', '.join(dict.fromkeys(read))}."
-            if read
-            else "Sample output (optional)",
-            height="content",
-            label_visibility="collapsed",
-            **bound("output", outcome.output, str),
-        )
+        read = list(dict.fromkeys(route.spec.field for route in node.routes if route.spec and route.spec.field))
+        boxed = [field for field in read if "." not in field]
+        if boxed and outcome.verdict != "block":
+            with st.grid(min(len(boxed), 2), min_column_width=120, gap="xsmall"):
+                for field in boxed:
+                    _field_box(rehearsal, node, visit, field)
+        # Routes read nothing else, so the whole output is one click further.
+        with st.expander("Sample output", expanded=boxed != read, type="compact"):
+            st.text_area(
+                f"Sample output of the {ordinal(visit)} visit",
+                placeholder=f"As JSON. Its routes read {', '.join(read)}." if read else "Optional",
+                height="content",
+                label_visibility="collapsed",
+                **bound("output", outcome.output, str),
+            )
+
+
+def _field_box(rehearsal: Rehearsal, node: Node, visit: int, name: str) -> None:
+    outcome, key = declared_for(rehearsal.outcomes, node.id, visit), f"field-{node.id}-{visit}-{name}"
+    field = Field(plain(name), "value")
+
+    def changed() -> None:
+        rehearsal.declare(node.id, visit, with_field(outcome, name, as_filed(field, st.session_state[key])))
+
+    st.session_state[key] = as_shown(field, read_field(outcome.json, name))
+    st.text_input(field.label, key=key, on_change=changed, placeholder="Try a value")

@@ -3,8 +3,12 @@
 import streamlit as st
 
 from greenroom.formats.words import counted, joined, ordinal
-from greenroom.routing.simulation import unused_outcomes
+from greenroom.playbook.editing import put_scenarios
+from greenroom.playbook.scenarios import Scenario
+from greenroom.routing.simulation import told_failures, unused_outcomes
 from greenroom.routing.wording import title_of
+from greenroom.ui import session
+from greenroom.ui.messages import done, reported
 from greenroom.ui.simulate.rehearsal import Rehearsal
 from greenroom.ui.statuses import LOOKS, badge
 from greenroom.ui.text import plain
@@ -20,10 +24,18 @@ def show_outline(rehearsal: Rehearsal) -> None:
         which = (
             f"{title_of(playbook, step)}{f' ({ordinal(visit)} visit)' if visit > 1 else ''}" for step, visit in unused
         )
-        lines.append(f":small[:gray[:material/info: Declared but never used: {plain(joined(which))}.]]")
+        lines.append(f":small[:gray[:material/info: This path never comes to {plain(joined(which))}.]]")
     st.markdown("  \n".join(lines))
-    for failure in rehearsal.result.failures:
-        st.error(plain(failure), icon=LOOKS["failed"].icon)
+    if failures := told_failures(playbook, rehearsal.result):
+        st.error(plain(" ".join(failures)), icon=LOOKS["failed"].icon)
+        st.button(
+            "Accept the new path",
+            icon=":material/check:",
+            size="small",
+            on_click=_expect_this,
+            args=(rehearsal,),
+            disabled=not session.can("writer"),
+        )
     if len(playbook.starts) > 1:
         start = scenario.start or playbook.start
         st.session_state["start"] = start
@@ -37,3 +49,11 @@ def show_outline(rehearsal: Rehearsal) -> None:
             label_visibility="collapsed",
             size="small",
         )
+
+
+def _expect_this(rehearsal: Rehearsal) -> None:
+    old, expect = rehearsal.scenario, {"path": rehearsal.run.path, "status": rehearsal.run.status}
+    with reported():
+        scenario = Scenario.of(old.name, old.outcomes, note=old.note, start=old.start, expect=expect)
+        rehearsal.save(put_scenarios(rehearsal.playbook.text, [scenario]))
+        done(f"“{old.name}” now expects this path.")

@@ -10,11 +10,12 @@ from greenroom.library.guarantees import check_stored_guarantees
 from greenroom.live.proven import Proof
 from greenroom.playbook.editing import put_scenarios
 from greenroom.playbook.graph import Playbook
-from greenroom.routing.coverage import cover_the_rest, coverage
+from greenroom.routing.coverage import RouteCoverage, cover_the_rest, coverage
 from greenroom.routing.wording import describe_guarantee, describe_route, title_of
 from greenroom.ui import session
 from greenroom.ui.messages import done, reported
 from greenroom.ui.navigation import page
+from greenroom.ui.paging import paged
 from greenroom.ui.simulate.rehearsal import Rehearsal
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
@@ -67,7 +68,7 @@ def show_routes(rehearsal: Rehearsal) -> None:
         st.caption("This playbook has no route yet.")
     if uncovered := sum(each.state == "uncovered" for each in routes):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            st.caption(f"No saved scenario takes {counted(uncovered, 'route')}. The solver can write some that do.")
+            st.caption(f"No saved scenario takes {counted(uncovered, 'route')}. Greenroom can write some that do.")
             st.button(
                 "Cover the rest",
                 type="primary",
@@ -76,22 +77,29 @@ def show_routes(rehearsal: Rehearsal) -> None:
                 args=(rehearsal,),
                 disabled=not session.can("writer"),
             )
-    for step, of_step in groupby(routes, key=lambda each: each.route.step):
-        with st.container(gap="xxsmall"):
-            st.markdown(f"**{plain(title_of(playbook, step))}**")
-            for each in of_step:
-                way = f"{describe_route(playbook, each.route)} → {title_of(playbook, each.route.to)}"
-                st.button(
-                    f"{badge(each.state)} {plain(way)} {live_runs(rehearsal.proof[each.route.id])}",
-                    key=f"route-{each.route.id}",
-                    type="tertiary",
-                    size="small",
-                    help=plain(f"Taken by: {', '.join(each.scenarios)}") if each.scenarios else None,
-                    on_click=rehearsal.select,
-                    args=(each.route.id,),
-                )
-                if each.reason:
-                    st.caption(plain(each.reason))
+    steps = [(step, list(own)) for step, own in groupby(routes, key=lambda each: each.route.step)]
+    with paged(steps, 30, "routes") as shown:
+        for step, of_step in shown:
+            _show_routes_of(rehearsal, step, of_step)
+
+
+def _show_routes_of(rehearsal: Rehearsal, step: str, of_step: list[RouteCoverage]) -> None:
+    playbook = rehearsal.playbook
+    with st.container(gap="xxsmall"):
+        st.markdown(f"**{plain(title_of(playbook, step))}**")
+        for each in of_step:
+            way = f"{describe_route(playbook, each.route)} → {title_of(playbook, each.route.to)}"
+            st.button(
+                f"{badge(each.state)} {plain(way)} {live_runs(rehearsal.proof[each.route.id])}",
+                key=f"route-{each.route.id}",
+                type="tertiary",
+                size="small",
+                help=plain(f"Taken by: {', '.join(each.scenarios)}") if each.scenarios else None,
+                on_click=rehearsal.select,
+                args=(each.route.id,),
+            )
+            if each.reason:
+                st.caption(plain(each.reason))
 
 
 def show_guarantees(rehearsal: Rehearsal) -> None:

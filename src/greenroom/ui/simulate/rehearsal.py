@@ -24,7 +24,7 @@ from greenroom.ui import session
 from greenroom.ui.text import plain
 
 OWN = "Your own outcomes"
-ALL_PASS = "Every step passes"
+ALL_PASS = Scenario.of("Every step passes", {})
 _LONGEST_LINK = 6_000
 
 
@@ -92,13 +92,15 @@ class Rehearsal:
 
 
 def open_rehearsal(file: StoredFile, playbook: Playbook) -> Rehearsal:
-    everything_passes = Scenario.of(ALL_PASS, {})
     try:
-        scenario = _wanted(file, playbook) or next(iter(playbook.scenarios), everything_passes)
+        scenario = _wanted(file, playbook) or next(iter(playbook.scenarios), ALL_PASS)
         result = run_scenario(playbook, scenario)
+        if not result.ok and scenario not in playbook.scenarios:
+            # A counter-example's name and note stop being true once the playbook is mended.
+            result = run_scenario(playbook, Scenario.of(OWN, scenario.outcomes, start=scenario.start))
     except GreenroomError as error:
         st.toast(plain(f"Those outcomes do not fit this playbook. {error}"), icon=":material/warning:")
-        result = run_scenario(playbook, everything_passes)
+        result = run_scenario(playbook, ALL_PASS)
     _show(file, playbook, result.scenario)
     return Rehearsal(file, playbook, result)
 
@@ -116,11 +118,15 @@ def _wanted(file: StoredFile, playbook: Playbook) -> Scenario | None:
     return wanted
 
 
-def _show(file: StoredFile, playbook: Playbook, scenario: Scenario) -> None:
-    saved = scenario in playbook.scenarios
-    st.session_state[f"rehearsal-{file.name}"] = scenario.name if saved else scenario
+def link_to(playbook: Playbook, scenario: Scenario) -> dict[str, str | None]:
+    """What the page's address holds to show a scenario."""
+    if scenario in playbook.scenarios:
+        return {"scenario": scenario.name, "declared": None}
     declared = json.dumps(scenario.as_data(), separators=(",", ":"))
-    session.put_in_url(
-        scenario=scenario.name if saved else None,
-        declared=None if saved or len(declared) > _LONGEST_LINK else declared,
-    )
+    return {"scenario": None, "declared": declared if len(declared) <= _LONGEST_LINK else None}
+
+
+def _show(file: StoredFile, playbook: Playbook, scenario: Scenario) -> None:
+    link = link_to(playbook, scenario)
+    st.session_state[f"rehearsal-{file.name}"] = link["scenario"] or scenario
+    session.put_in_url(**link)

@@ -4,9 +4,10 @@ import streamlit as st
 
 from greenroom.formats.words import counted
 from greenroom.playbook.editing import put_scenarios, remove_scenario
-from greenroom.routing.simulation import run_saved, scenario_of
+from greenroom.routing.simulation import ScenarioResult, run_saved, scenario_of, told_failures
 from greenroom.ui import session
 from greenroom.ui.messages import done, reported
+from greenroom.ui.paging import paged
 from greenroom.ui.simulate.rehearsal import ALL_PASS, OWN, Rehearsal
 from greenroom.ui.statuses import LOOKS, badge
 from greenroom.ui.text import plain
@@ -37,9 +38,9 @@ def show_scenario_buttons(rehearsal: Rehearsal) -> None:
 @st.dialog("Save as a scenario")
 def save_scenario(rehearsal: Rehearsal) -> None:
     playbook, shown = rehearsal.playbook, rehearsal.scenario
-    st.caption("It is kept in the playbook's file with these outcomes, and expects this path and this ending.")
+    st.caption("It keeps these outcomes, and tells you if a change to the playbook ever takes them another way.")
     with st.form("save-scenario", border=False):
-        name = st.text_input("Name", "" if shown.name in (OWN, ALL_PASS) else shown.name).strip()
+        name = st.text_input("Name", "" if shown.name in (OWN, ALL_PASS.name) else shown.name).strip()
         note = st.text_area("Note", shown.note or "", placeholder="What happens in it, for whoever reads it next.")
         taken = any(scenario.name == name for scenario in playbook.scenarios)
         replace = taken and st.checkbox("Replace the saved scenario of this name")
@@ -66,25 +67,28 @@ def run_all(rehearsal: Rehearsal) -> None:
         st.error(f"{failed} of {counted(len(results), 'scenario')} failed.", icon=LOOKS["failed"].icon)
     else:
         st.success(f"{counted(len(results), 'scenario')} ran, and none failed.", icon=LOOKS["completed"].icon)
-    for index, result in enumerate(sorted(results, key=lambda result: result.ok)):
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            verdict = badge("pass", "As expected") if result.ok else badge("failed")
-            if result.ok and result.scenario.expect is None:
-                verdict = badge("unknown", "Expects nothing")
-            ends = f"{LOOKS[result.run.status].label} after {counted(len(result.run.path), 'visit')}."
-            detail = plain(" ".join(result.failures) or ends)
-            st.markdown(
-                f"**{plain(result.scenario.name)}** &nbsp;{verdict}  \n:small[:gray[{detail}]]", width="stretch"
-            )
-            if st.button("Play", key=f"play-{index}", icon=":material/play_arrow:", size="small"):
-                rehearsal.play(result.scenario)
+    with paged(list(enumerate(sorted(results, key=lambda result: result.ok))), 20, "all-scenarios") as shown:
+        for index, result in shown:
+            _show_result(rehearsal, index, result)
+
+
+def _show_result(rehearsal: Rehearsal, index: int, result: ScenarioResult) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        verdict = badge("pass", "As expected") if result.ok else badge("failed")
+        if result.ok and result.scenario.expect is None:
+            verdict = badge("unknown", "Expects nothing")
+        ends = f"{LOOKS[result.run.status].label} after {counted(len(result.run.path), 'visit')}."
+        detail = plain(" ".join(told_failures(rehearsal.playbook, result)) or ends)
+        st.markdown(f"**{plain(result.scenario.name)}** &nbsp;{verdict}  \n:small[:gray[{detail}]]", width="stretch")
+        if st.button("Play", key=f"play-{index}", icon=":material/play_arrow:", size="small"):
+            rehearsal.play(result.scenario)
+            st.rerun()
+        with st.popover("Delete", size="small", type="tertiary", disabled=not session.can("writer")), reported():
+            if st.button(
+                "Delete this scenario for good",
+                key=f"delete-{index}",
+                type="primary",
+                disabled=not session.can("writer"),
+            ):
+                rehearsal.save(remove_scenario(rehearsal.playbook.text, result.scenario.name))
                 st.rerun()
-            with st.popover("Delete", size="small", type="tertiary", disabled=not session.can("writer")), reported():
-                if st.button(
-                    "Delete this scenario for good",
-                    key=f"delete-{index}",
-                    type="primary",
-                    disabled=not session.can("writer"),
-                ):
-                    rehearsal.save(remove_scenario(rehearsal.playbook.text, result.scenario.name))
-                    st.rerun()

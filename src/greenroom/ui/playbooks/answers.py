@@ -1,0 +1,51 @@
+"""The fields that an agent answers with, which its routes and later steps can read."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from greenroom.errors import GreenroomError
+from greenroom.formats.words import joined, shortened
+from greenroom.playbook.answers import AnswerField, answer_fields, put_answer_field, remove_answer_field
+from greenroom.playbook.graph import Node
+from greenroom.ui.playbooks.draft import Draft
+from greenroom.ui.playbooks.fields import Field
+from greenroom.ui.playbooks.forms import Form, heading, open_form, row
+from greenroom.ui.text import plain
+
+_TYPES = {"string": "Text", "number": "A number", "integer": "A whole number", "boolean": "Yes or no"}
+_HINT = "With none, the model answers in free text. A route can branch on a field, and a later step can use it."
+
+
+def show_answer_fields(draft: Draft, node: Node) -> None:
+    here, fields = ("steps", node.id, "output_schema", "properties"), answer_fields(node)
+    if heading("Fields of its answer", "field", here, _HINT):
+        _edit(draft, node, None)
+    for name, field in fields.items():
+        holds = joined(field.choices, "or") or _TYPES.get(field.type or "", field.type or "As its schema says")
+        summary = f"**{plain(name)}** :gray[{plain(shortened(holds, 60))}{', or empty' * field.optional}]"
+        if row(draft, (*here, name), summary, removing=partial(remove_answer_field, step=node.id, name=name)):
+            _edit(draft, node, name)
+
+
+def _edit(draft: Draft, node: Node, name: str | None) -> None:
+    fields = answer_fields(node)
+
+    def questions(form: Form) -> None:
+        with st.grid(2):
+            if name is None:
+                form.ask("name", Field("Name", required=True, placeholder="amount"))
+            holds = form.ask("type", Field("It holds", "choice", options=_TYPES, required=True))
+        if holds == "string":
+            form.ask("choices", Field("Only one of these, one a line", "lines", placeholder="Any text"))
+        form.ask("optional", Field("The model may leave it empty", "switch"))
+
+    def saving(text: str, values: dict[str, Any]) -> str:
+        if (own := name) is None and ((own := values.pop("name").strip()) in fields or "." in own):
+            raise GreenroomError("Give the field a name that no other has, with no dot in it.")
+        return put_answer_field(text, node.id, own, AnswerField(**values))
+
+    start = {"type": "string"} if name is None else {key: value for key, value in asdict(fields[name]).items() if value}
+    open_form(draft, "New field" if name is None else f"The field {plain(name)}", questions, saving, start)
