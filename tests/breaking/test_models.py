@@ -15,7 +15,7 @@ from greenroom.live.resuming import stop_turn
 from greenroom.llm import dialects
 from greenroom.llm.calls import Request
 from greenroom.llm.client import ModelClient
-from greenroom.seeding.asking import Spending
+from greenroom.llm.spending import Spending
 from greenroom.ui import background
 from tests.support.api import CHAT, publish
 from tests.support.endpoint import Drip, Raw, Say

@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 import uuid
 
 import pytest
@@ -55,3 +57,20 @@ def test_a_stopped_job_is_done_only_after_it_has_cleaned_up(key):
 
 def test_wait_for_gives_the_result():
     assert wait_for(asyncio.sleep(0, "done")) == "done"
+
+
+def test_work_is_not_failed_by_the_end_of_its_process():
+    """By then Python has shut its pools of threads, and a run that met their error would be stored as failed."""
+    script = """if True:
+        import asyncio, atexit
+        from greenroom.jobs.loop import wait_for
+
+        async def work():
+            task = asyncio.create_task(asyncio.to_thread(int))
+            await asyncio.sleep(0)
+            return "failed" if task.done() else "halted"
+
+        wait_for(asyncio.sleep(0))
+        atexit.register(lambda: print(wait_for(work())))
+    """
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "halted\n"

@@ -32,7 +32,7 @@ async def call_model(visiting: Visiting, call: str, request: Request, *, streame
         for meter in meters:
             meter.budget.settle(result)
         paid = result.paid_for
-        usage, cost = (paid.usage and dict(vars(paid.usage)), paid.cost) if paid else (None, None)
+        usage, cost = dict(vars(paid.usage)) if paid and paid.usage else None, paid.cost if paid else None
         if result.reply is None:
             visiting.add(ModelFailed(error=str(result.error), seconds=result.seconds, usage=usage, cost=cost), call)
             held.trail.send()

@@ -33,6 +33,7 @@ _POSTGRESQL_OPTIONS = {
     "keepalives_idle": 10,
     "keepalives_interval": 5,
     "keepalives_count": 4,
+    "tcp_user_timeout": 60_000,
 }
 _TROUBLE_SECONDS = 15
 """Longer than a lease, so that trouble that lasts is met again before it is forgotten."""
@@ -114,7 +115,8 @@ class Store:
             raise self._unusable("every connection to it is busy. Try again") from error
 
     def _unusable(self, cause: str) -> StoreError:
-        sentence = f"Cannot use the database {self.url.set(query={})}: {cause}."
+        address = self.url.set(drivername=self.url.get_backend_name(), query={})
+        sentence = f"Cannot use the database {address}: {cause}."
         self._trouble = sentence, time.monotonic() + _TROUBLE_SECONDS
         return StoreError(sentence)
 
