@@ -36,7 +36,8 @@ def cause_of(error: BaseException, url: URL) -> str:
     # An error has no state if no server sent it. 57P is a server that is stopping or starting.
     if state is None or state.startswith(("08", "57P")):
         # The driver begins by repeating the address.
-        return f"{said.rpartition('failed: ')[2].rstrip('.')}. Check GREENROOM_DATABASE_URL and that PostgreSQL is running, and try again"
+        said = said.rpartition("failed: ")[2].rstrip(".")
+        return f"{said}. Check GREENROOM_DATABASE_URL and that PostgreSQL is running, and try again"
     return _POSTGRESQL.get(state, said)
 
 
