@@ -38,7 +38,8 @@ VIEWS = {
     "Schedules": show_schedules,
 }
 
-with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+# As high as a row with buttons, so that the heading is where every other page has it.
+with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", height=38, border=False):
     st.header("Settings", anchor=False, width="content")
     st.space("stretch")
     show_account()

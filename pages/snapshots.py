@@ -12,7 +12,7 @@ from greenroom.ui.snapshots.shelf import shelf
 
 store, actor = session.current()
 
-with st.container(horizontal=True, vertical_alignment="center"):
+with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
     st.header("Snapshots", anchor=False, width="content")
     sandbox = pick_sandbox(on_change=forget_comparison)
     with st.container(horizontal=True, horizontal_alignment="right"):

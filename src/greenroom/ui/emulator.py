@@ -22,7 +22,7 @@ def show_emulator(token: str) -> None:
     if (chat := _read(token, visitor)) is None:
         st.space("large")
         st.subheader("This link does not work", anchor=False, text_alignment="center")
-        st.markdown("It may have expired or been withdrawn. Ask its sender for a new one.", text_alignment="center")
+        st.markdown("It may have expired or been withdrawn.  \nAsk its sender for a new one.", text_alignment="center")
         return
     st.set_page_config(page_title=chat.playbook.title)
     status, drawn = _status(chat), [chat]

@@ -21,6 +21,7 @@ from greenroom.ui.doorkeeper import LoopbackOnly, MembersOnly, is_loopback
 from greenroom.ui.messages import show_uncaught
 from greenroom.ui.navigation import ROOT, workbench
 from greenroom.ui.session import open_store
+from greenroom.ui.warming import start_warming
 
 _REMEDY = "Set up sign-in (see docs/team.md), or accept that with --no-sign-in or GREENROOM_NO_SIGN_IN=1."
 
@@ -29,6 +30,7 @@ _REMEDY = "Set up sign-in (see docs/team.md), or accept that with --no-sign-in o
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     """While the server is up, runs that a crash left behind go on, waits expire and schedules fire."""
     start_background(open_store())
+    start_warming()
     yield
 
 

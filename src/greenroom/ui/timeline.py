@@ -14,19 +14,18 @@ from greenroom.reports.captions import gist, status_of
 from greenroom.routing.explaining import attempt, ending, reasons, remarks
 from greenroom.routing.runs import Lane, Run, Spent, Visit
 from greenroom.routing.wording import title_of
+from greenroom.ui.paging import paged
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
 
-MOST_ENTRIES = 400
 _AN_ELEMENT = 8
 """The browser spends time on each element at every click, and on each entry of an element that changed."""
 
 
 def show_timeline(playbook: Playbook, run: Run, *, details: Callable[[Visit], None] | None = None) -> None:
     """`details` draws what belongs under a visit, in place of its output."""
-    _show(playbook, run, run.trace[:MOST_ENTRIES], (), details)
-    if len(run.trace) > MOST_ENTRIES:
-        st.caption(f"These are the first {MOST_ENTRIES} of {len(run.trace):,} entries.")
+    with paged(run.trace, 30, "timeline") as entries, st.container():
+        _show(playbook, run, list(entries), (), details)
 
 
 def heading(playbook: Playbook, entry: Visit | Spent) -> str:
@@ -36,7 +35,9 @@ def heading(playbook: Playbook, entry: Visit | Spent) -> str:
     return f"{badge(status) if status else ''} {f':small[:gray[{which}]]' if which else ''}".strip()
 
 
-def explanation(playbook: Playbook, run: Run, entry: Visit | Spent, *, with_output: bool = True) -> list[str]:
+def explanation(
+    playbook: Playbook, run: Run, entry: Visit | Spent, *, with_output: bool = True, with_untaken: bool = True
+) -> list[str]:
     """Lines of Markdown on what failed and where the walk went."""
     lines = [plain(remark) for remark in remarks(playbook, run, entry)]
     if isinstance(entry, Spent):
@@ -50,8 +51,9 @@ def explanation(playbook: Playbook, run: Run, entry: Visit | Spent, *, with_outp
         if reason.taken:
             way = "Tries again" if reason.route.to == entry.step else f"To **{target}**"
             lines.append(f":green[:material/arrow_forward:] {way}, because {plain(reason.because)}")
-        else:
-            lines.append(f":gray[:material/close: Not to “{target}”, because {plain(reason.because)}]")
+        elif with_untaken:
+            way = "Does not try again" if reason.route.to == entry.step else f"Not to “{target}”"
+            lines.append(f":gray[:material/close: {way}, because {plain(reason.because)}]")
     return [*lines, *ending(playbook, entry)]
 
 

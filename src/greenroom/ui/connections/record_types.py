@@ -32,7 +32,7 @@ def show_types(connection: Connection, draft: Draft, counts: dict[tuple[str, str
             if kind.spec.description:
                 st.caption(plain(kind.spec.description))
             if rows := [_described(kind, row) for row in field_rows(kind)]:
-                st.table(rows, border="horizontal", hide_index=True)
+                st.table(rows, border="horizontal", hide_index=True, alt="The type's fields")
     st.button("Add a type", icon=":material/add:", on_click=opens(type_dialog, draft, None), disabled=draft.locked)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal
 
 import streamlit as st
@@ -10,8 +11,12 @@ from greenroom.formats.values import as_text, is_number
 from greenroom.formats.words import shortened
 from greenroom.sandbox.connections.record_types import Record, RecordType
 from greenroom.ui import session
+from greenroom.ui.components import component
 from greenroom.ui.data.choices import field_label
 
+_ROW_PIXELS = 33
+_LEAST_ROWS = 12
+_SCRIPT = Path(__file__).with_name("rows.js").read_text(encoding="utf-8")
 _UTC = re.compile(r"^([\d-]{10})T(\d\d:\d\d):[\d.]+Z$")
 
 
@@ -22,7 +27,7 @@ def shown(value: Any) -> str:
 
 
 def rows_high(rows: int, most: int) -> int | Literal["content"]:
-    return "content" if rows <= most else 32 * (most + 1) + 2
+    return "content" if rows <= most else _ROW_PIXELS * (most + 1) + 2
 
 
 def record_columns(kind: RecordType, records: Sequence[Record]) -> tuple[dict[str, list[Any]], dict[str, Any]]:
@@ -54,13 +59,25 @@ def show_grid(columns: Mapping[str, list[Any]], config: Mapping[str, Any], name:
             session.put_in_url(**{name: keys[cells[0][0]]})
             st.session_state["data-clicks"] += 1
 
-    st.dataframe(
-        columns,
-        column_config=config,
-        hide_index=True,
-        placeholder="",
-        height=rows_high(len(keys), 12),
-        key=widget,
-        on_select=clicked,
-        selection_mode="single-cell",
-    )
+    with st.container(gap=None):
+        most = _rows_that_fit(name) if len(keys) > _LEAST_ROWS else _LEAST_ROWS
+        st.dataframe(
+            columns,
+            column_config=config,
+            hide_index=True,
+            placeholder="",
+            height=rows_high(len(keys), most),
+            key=widget,
+            on_select=clicked,
+            selection_mode="single-cell",
+            alt="A list whose rows open on a click",
+        )
+
+
+def _rows_that_fit(name: str) -> int:
+    """Streamlit cannot make a table fill the window. Room is left for its heading and the line under it."""
+    key = f"rows-{name}"
+    rows = int((st.session_state.get(key) or {}).get("rows") or _LEAST_ROWS)
+    data = {"rows": rows, "least": _LEAST_ROWS, "each": _ROW_PIXELS, "leaving": 3 * _ROW_PIXELS}
+    component("Rows", "<div></div>", "", _SCRIPT)(key=key, data=data, on_rows_change=lambda: None)
+    return rows

@@ -10,6 +10,7 @@ from greenroom.sandbox.records import reading
 from greenroom.ui import session
 from greenroom.ui.data import choices
 from greenroom.ui.data.grid import record_columns, show_grid
+from greenroom.ui.navigation import page
 from greenroom.ui.text import plain
 
 FIRST_TYPE = "jira.issue"
@@ -64,7 +65,11 @@ def show_records(sandbox: str, kind: RecordType, types: Mapping[str, RecordType]
         show_grid(columns, config, "record", [record.key for record in records])
         choices.show_pages(total, "Click a row to edit it or see its history.")
         return
-    st.info(plain(f"No {kind.name} matches." if counts.get(kind.id) else f"There is no {kind.name} yet."))
+    if counts.get(kind.id):
+        st.info(plain(f"No {kind.name} matches."))
+    else:
+        st.info(plain(f"There is no {kind.name} yet. Add one or import a file, above, or generate some."))
+        st.page_link(page("generate"), label="Generate records", icon=":material/auto_awesome:")
     if was_there:
         st.button(
             plain(f"See the history of {query.search}"), on_click=session.put_in_url, kwargs={"record": query.search}

@@ -24,7 +24,7 @@ def pass_k_chart(pass_k: Mapping[int, float]) -> alt.LayerChart | alt.FacetChart
     )
     layers = [base.mark_line(point={"color": _colour("green"), "size": 70}, color=_colour("green"))]
     if len(pass_k) <= 12:
-        layers.append(base.mark_text(dy=-13, color=_colour("text")).encode(text=alt.Text("share:Q", format=".0%")))
+        layers.append(base.mark_text(dy=-13, color="currentColor").encode(text=alt.Text("share:Q", format=".0%")))
     return alt.layer(*layers, height=200)
 
 

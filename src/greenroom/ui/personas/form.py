@@ -119,5 +119,6 @@ def _rows(key: str, given: list[Record], columns: Mapping[str, Any]) -> list[Row
         hide_index=True,
         placeholder="",
         column_config={name: column for name, column in columns.items() if column},
+        alt="The persona's entries, one a row",
     )
     return [dict(zip(columns, row, strict=True)) for row in edited.fillna("").itertuples(index=False)]

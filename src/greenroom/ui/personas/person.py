@@ -39,7 +39,7 @@ def show_standings(found: list[Standing]) -> None:
         }
         for each in found
     ]
-    st.table(rows, border="horizontal", hide_index=True)
+    st.table(rows, border="horizontal", hide_index=True, alt="The persona's records")
     if any(each.state == "not_theirs" for each in found):
         st.caption("Another record already had that key here, so it is left alone. Give theirs another key.")
 

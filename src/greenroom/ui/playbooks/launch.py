@@ -21,14 +21,14 @@ def show_launch(playbook_name: str) -> None:
         return
     launch = read_launch(store, actor, playbook_name)
     with st.container(border=True, gap="xsmall"):
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             if launch.launched_at:
                 mark = ":green-badge[:material/rocket_launch: Launched]"
                 who = f"Everyone gets an answer, since {launch.launched_at:%d %b %Y} ({launch.launched_by})."
             else:
                 mark = ":orange-badge[:material/lock: Early access]"
                 who = f"Only the list gets an answer: {counted(len(launch.early_access), 'name')}."
-            st.markdown(f"**Production** &nbsp;{mark} &nbsp;:gray[{plain(who)}]", width="stretch")
+            st.markdown(f"**Production** &nbsp;{mark}  \n:gray[{plain(who)}]", width="stretch")
             if not launch.launched_at:
                 if st.button("Launch", icon=":material/rocket_launch:", disabled=not session.can("writer")):
                     _confirm(playbook_name, launched=True)

@@ -59,7 +59,8 @@ def ask_filters(shelf: Shelf) -> Filters:
     store, actor = session.current()
     playbooks, personas = filter_choices(store, actor, shelf)
     labels = {status: LOOKS[status].label for status in _STATUSES}
-    places = st.columns([3, 2, 2, 2, 2], gap="xsmall")
+    # They shrink on a narrow screen, and stay together on a wide one.
+    places = st.columns([15, 11, 11, 11, 11], gap="xsmall", width=1210)
     with places[0]:
         search = choices.ask("search", "Search messages and replies")
     with places[1]:
@@ -129,9 +130,9 @@ def show_list(filters: Filters) -> None:
         [*_ORIGINS.values(), _INTERNAL], "gray"
     )
     config = {
-        "Status": st.column_config.MultiselectColumn(options=list(marks), color=list(marks.values()), width=220),
+        "Status": st.column_config.MultiselectColumn(options=list(marks), color=list(marks.values()), width=200),
         "First message": st.column_config.Column(width=220),
-        "Last reply": st.column_config.Column(width=220),
+        "Last reply": st.column_config.Column(width=200),
     }
     show_grid(columns, config, "conversation", [each.id for each in found])
     more = " These are the newest: search or filter to find older ones." if total == MOST_COUNTED else ""

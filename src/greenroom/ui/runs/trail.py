@@ -24,10 +24,10 @@ _TELLING = ("text", "input", "tool", "decision", "verdict", "change", "status", 
 def show_trail(turn: Turn) -> None:
     clock, visits = WorkClock(turn.trail), visits_of(turn)
     if visits:
-        st.altair_chart(_timing_chart(turn, visits[:MOST_BARS], clock), width="stretch")
+        st.altair_chart(_timing_chart(turn, visits[:MOST_BARS], clock), width="stretch", alt="How long each visit took")
     if len(visits) > MOST_BARS:
         st.caption(f"The chart has the first {MOST_BARS} of {len(visits):,} visits.")
-    if clock.waited:
+    if round(clock.waited, 1):
         st.caption(f":material/pause_circle: The times leave out {clock.waited:,.1f} s of waiting for a person.")
     titles = {visit.started.place: visit.title for visit in visits}
     first = choices.first_row(len(turn.trail.events))
@@ -38,7 +38,9 @@ def show_trail(turn: Turn) -> None:
         "Event": [_label(event) for event in events],
         "What": [_gist(event) for event in events],
     }
-    show_grid(columns, {}, "event", [str(event.number) for event in events])
+    widths = {"Seconds": 70, "Step": 190, "Event": 120, "What": 440}
+    config = {name: st.column_config.Column(width=width) for name, width in widths.items()}
+    show_grid(columns, config, "event", [str(event.number) for event in events])
     choices.show_pages(len(turn.trail.events), "Click an event to see all of it.")
     if opened := next((event for event in events if str(event.number) == st.query_params.get("event")), None):
         drawer = st.dialog(plain(_label(opened)), position="right", width="medium", on_dismiss=_close)

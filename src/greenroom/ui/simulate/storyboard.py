@@ -34,7 +34,8 @@ def _show_card(rehearsal: Rehearsal, number: int, entry: Visit | Spent) -> None:
         on_click=rehearsal.select,
         args=(node.id,),
     )
-    lines = explanation(playbook, rehearsal.run, entry)
+    # The routes that were passed over would make one card, and so its whole row, very tall. The timeline has them.
+    lines = explanation(playbook, rehearsal.run, entry, with_untaken=False)
     if entry.lane:
         lines.insert(
             0, f":gray[:material/call_split: In parallel · {plain(title_of(playbook, entry.lane[-1].branch))}]"
