@@ -133,6 +133,15 @@ def test_tools_really_run_so_a_check_of_records_notices_a_missing_policy(audit):
     assert "ORD-2" in noticed.reason
 
 
+def test_a_case_that_only_names_a_policy_does_not_notice_its_removal(audit):
+    playbook = REFUNDS.replace("decision: deny", "decision: ask")
+    playbook = playbook.replace("    validators:", "    stop_on: [shop.refund_order]\n    validators:")
+    never = "{tool: shop.refund_order, outcome: not-the-sofa, count: 0}"
+    case = f"- {{name: blind, turns: [ORD-2], expect: {{status: [waiting, completed], calls: {never}}}}}"
+    found = one(audit(playbook, ORDERS + case), "policy not-the-sofa")
+    assert (found.state, found.cases) == ("unnoticed", ["blind"])
+
+
 TRIAGE = """
 name: triage
 steps:

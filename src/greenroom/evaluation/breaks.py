@@ -8,7 +8,6 @@ from itertools import islice
 from greenroom.evaluation.audits import Break
 from greenroom.formats.editing import edit
 from greenroom.formats.findings import Location
-from greenroom.formats.values import MISSING
 from greenroom.live.sources import Sources
 from greenroom.playbook.editing import step_id_for
 from greenroom.playbook.graph import Playbook
@@ -120,7 +119,9 @@ def _policies(playbook: Playbook) -> Iterator[_Planned]:
         if policy.mode == "enforce" and policy.decision != "allow":
             change = f"The policy “{policy.name}” is removed."
             about = Break(policy_id(policy.name), "policy", playbook.name, None, None, change)
-            make = partial(_edited, playbook, ("policies", index), MISSING, change)
+            # One that never applies takes its place, because a case may name it.
+            idle = {"name": policy.name, "when": "false", "decision": "allow"}
+            make = partial(_edited, playbook, ("policies", index), idle, change)
             yield about, "No case has a call that this policy decides.", make
 
 
