@@ -10,6 +10,7 @@ from typing import Self
 from greenroom.access.actors import Actor
 from greenroom.errors import GreenroomError
 from greenroom.formats.files import read_text
+from greenroom.formats.limits import NAME_CHARACTERS
 from greenroom.library.files import read_file, text_hash
 from greenroom.library.versions import Version, frozen_texts, read_version
 from greenroom.live.needs import missing_tools, tools_of
@@ -44,6 +45,8 @@ class Sources:
     def gather(cls, store: Store, actor: Actor, playbook: Playbook, file: Path | None = None) -> Self:
         """Only a playbook that came from a `file` can name files: a stored one reads none of the server's."""
         require_walkable(playbook)
+        if len(playbook.name) > NAME_CHARACTERS:
+            raise GreenroomError(f"A playbook's name may have at most {NAME_CHARACTERS} characters. Shorten it.")
         root = _FILE + file.name if file else _PLAYBOOK + playbook.name
         texts, queue, carried = {root: playbook.text}, [(root, playbook)], set()
         for source, each in queue:
