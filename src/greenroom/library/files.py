@@ -72,8 +72,7 @@ def save_file(
     check_size(len(text.encode()))
     if not name.strip() or not name.isprintable() or len(name) > NAME_CHARACTERS:
         raise GreenroomError(f"A {kind} needs a name of 1 to {NAME_CHARACTERS} characters, on one line.")
-    if "\0" in text:
-        raise GreenroomError("The file holds a NUL character, so it is not plain text. Save it again as UTF-8.")
+    require_plain(text)
     with store.write() as connection:
         lock(connection, "files")
         if replacing:
@@ -109,6 +108,22 @@ def parts_of(owner: str) -> ColumnElement[bool]:
     return func.substr(files.c.name, 1, len(owner) + 1) == owner + PART
 
 
+def stale(name: str, saved: tuple[str, datetime] | None) -> ConflictError:
+    """For an edit of a copy that is out of date. `saved` is who saved the present one and when, unless it is gone."""
+    if saved is None:
+        return ConflictError(f"'{name}' was deleted or renamed after you opened it, so nothing was changed.")
+    who, at = saved
+    return ConflictError(
+        f"{who} saved '{name}' at {at:%H:%M} UTC, after you opened it, so nothing was changed. "
+        "Look at their version and make your change again."
+    )
+
+
+def require_plain(*texts: str) -> None:
+    if any("\0" in text for text in texts):
+        raise GreenroomError("The file holds a NUL character, so it is not plain text. Save it again as UTF-8.")
+
+
 def _with_text(kind: Kind) -> Select[*tuple[Any, ...]]:
     return select(files, texts.c.text).join(texts).where(files.c.kind == kind)
 
@@ -129,11 +144,6 @@ def _require_unpublished(connection: Connection, file: StoredFile, done: str) ->
 
 def _remove(connection: Connection, seen: StoredFile) -> None:
     current = _find(connection, seen.kind, seen.name)
-    if current is None:
-        raise ConflictError(f"'{seen.name}' was deleted or renamed after you opened it, so nothing was changed.")
-    if current.hash != seen.hash:
-        raise ConflictError(
-            f"{current.saved_by} saved '{seen.name}' at {current.saved_at:%H:%M} UTC, after you opened it, "
-            "so nothing was changed. Look at their version and make your change again."
-        )
+    if current is None or current.hash != seen.hash:
+        raise stale(seen.name, (current.saved_by, current.saved_at) if current else None)
     connection.execute(delete(files).where(files.c.kind == seen.kind, files.c.name == seen.name))

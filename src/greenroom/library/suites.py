@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select
 from greenroom.access.actors import Actor
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError, suggest
 from greenroom.formats.limits import NAME_CHARACTERS
-from greenroom.library.files import PART, keep_text, parts_of
+from greenroom.library.files import PART, keep_text, parts_of, require_plain, stale
 from greenroom.library.scheduled import follow_rename
 from greenroom.store.engine import Store, lock
 from greenroom.store.tables.library import files, texts
@@ -53,8 +53,7 @@ def store_suite(
 ) -> StoredSuite:
     """Store a new suite or, with `replacing`, the next text and name of the copy that the caller edited."""
     actor.require("writer")
-    if any("\0" in each for each in (text, *attachments, *attachments.values())):
-        raise GreenroomError("A file holds a NUL character, so it is not plain text. Save it again as UTF-8.")
+    require_plain(text, *attachments, *attachments.values())
     if any(len(file) > NAME_CHARACTERS for file in attachments):
         raise GreenroomError(f"The name of a suite's file may have at most {NAME_CHARACTERS} characters. Shorten it.")
     own, now = playbook + PART + name, store.now()
@@ -93,12 +92,7 @@ def _find(connection: Connection, playbook: str, name: str) -> StoredSuite | Non
 
 def _remove(connection: Connection, seen: StoredSuite) -> None:
     current = _find(connection, seen.playbook, seen.name)
-    if current is None:
-        raise ConflictError(f"'{seen.name}' was deleted or renamed after you opened it, so nothing was changed.")
-    if (current.text, current.attachments) != (seen.text, seen.attachments):
-        raise ConflictError(
-            f"{current.saved_by} saved '{seen.name}' at {current.saved_at:%H:%M} UTC, after you opened it, "
-            "so nothing was changed. Look at their version and make your change again."
-        )
+    if current is None or (current.text, current.attachments) != (seen.text, seen.attachments):
+        raise stale(seen.name, (current.saved_by, current.saved_at) if current else None)
     own = seen.playbook + PART + seen.name
     connection.execute(delete(files).where((files.c.name == own) | parts_of(own)))
