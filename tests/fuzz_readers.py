@@ -46,6 +46,7 @@ with atheris.instrument_imports(include=["greenroom"], exclude=["greenroom.store
     from greenroom.importers.exports import import_export
     from greenroom.library.templates import install_templates, starter_personas, templates
     from greenroom.live.sources import Sources
+    from greenroom.llm.spending import Spending
     from greenroom.operations.backup import restore_backup, write_backup
     from greenroom.operations.cron import Cron
     from greenroom.playbook.editing import delete_step, rename_step
@@ -62,7 +63,6 @@ with atheris.instrument_imports(include=["greenroom"], exclude=["greenroom.store
     from greenroom.sandbox.tools.calls import call_tool
     from greenroom.sandbox.transfer.exporting import write_records
     from greenroom.sandbox.transfer.importing import import_table, open_table
-    from greenroom.seeding.asking import Spending
     from greenroom.seeding.generation import Generation
     from greenroom.seeding.planning import read_plan
     from greenroom.seeding.plans import read_quota
@@ -238,8 +238,8 @@ def use_plan(description, quota):
 
 def use_table(name, data):
     kind = JIRA.types["issue"]
-    if sample := import_table(*HERE, "main", kind, open_table(data, name, kind), preview=True).sample:
-        write_records(kind, sample, ["csv", "xlsx", "json"][len(data) % 3])
+    if not (done := import_table(*HERE, "main", kind, open_table(data, name, kind), preview=True)).faults:
+        write_records(kind, done.sample, ["csv", "xlsx", "json"][len(data) % 3])
 
 
 def use_template(text):
@@ -317,10 +317,9 @@ def hang(*_):
 def one_input(data):
     # Inputs are often short, and a provider that has run out always makes the first choice. It reads from the end.
     source = atheris.FuzzedDataProvider(hashlib.shake_128(data).digest(96) + data)
-    make, read = READERS[reader := source.PickValueInList(CHOSEN)]
+    reader, least = source.PickValueInList(CHOSEN), min(SPENT, key=SPENT.get)
     # Each reader gets the same time, or the slowest would take it all.
-    if SPENT[reader] > min(SPENT.values()) + 0.5:
-        return
+    make, read = READERS[reader := least if SPENT[reader] > SPENT[least] + 0.5 else reader]
     began = time.process_time()
     name, file = make(source)
     RUN[reader] += 1
@@ -341,7 +340,7 @@ def one_input(data):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         SPENT[reader] += time.process_time() - began
     # libFuzzer ends the process with no word to Python, so the counts are told along the way.
-    if RUN.total() % 500 == 0:
+    if RUN.total() % 100 == 0:
         print("Taken of run:", ", ".join(f"{each} {TAKEN[each]}/{RUN[each]}" for each in CHOSEN), flush=True)
 
 

@@ -15,7 +15,7 @@ from greenroom.evaluation.loading import load_suite, parse_suite
 from greenroom.evaluation.stored import read_suite, save_suite
 from greenroom.formats.findings import FileError
 from greenroom.formats.tables.files import write_table
-from greenroom.library.files import delete_file
+from greenroom.library.files import delete_file, save_file
 from greenroom.library.playbooks import BLANK, add_playbook, rename_playbook, save_draft
 from greenroom.library.suites import delete_suite, read_stored_suite, suite_names
 from greenroom.library.templates import templates
@@ -23,7 +23,7 @@ from greenroom.live.sources import Sources
 from greenroom.playbook.loading import parse_playbook
 from greenroom.sandbox.connections.catalog import save_connection
 from greenroom.sandbox.connections.loading import parse_connection
-from greenroom.sandbox.personas.files import save_persona
+from greenroom.sandbox.personas.files import belongings, read_persona, save_persona
 from greenroom.sandbox.tools import failures
 
 WITH_DATA = "name: s  # ours\ndata: {shop.order: orders.csv}\ncases: [{name: a, turns: [Hi]}]\n"
@@ -170,8 +170,10 @@ def test_a_misspelt_field_in_a_record_that_was_written_by_hand_is_refused(store,
         ("data.shop.order[1].staus", True),
         ("cases[0].data.shop.order[1].staus", True),
     ]
-    with pytest.raises(GreenroomError, match=r"ann, shop\.order 2: .* Did you mean 'status'\?"):
-        save_persona(store, actor, f"name: ann\nfull_name: Ann Lee\nrecords: {records}")
+    with pytest.raises(GreenroomError, match=r"ann, shop\.order ORD-2: .* Did you mean 'status'\?"):
+        save_persona(store, actor, text := f"name: ann\nfull_name: Ann Lee\nrecords: {records}")
+    save_file(store, actor, "persona", "ann", text)
+    assert [own.key for own in belongings(store, actor, read_persona(store, actor, "ann"))] == ["ORD-1", "ORD-2"]
 
 
 POST = """

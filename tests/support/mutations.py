@@ -32,11 +32,11 @@ class Mutations:
         self._words = [*sorted(self._words), *(each for each in ODD if isinstance(each, str))]
 
     def make(self, source):
-        data = [copy(source.PickValueInList(self.good))]
+        data = copy(source.PickValueInList(self.good))
         for _ in range(source.ConsumeIntInRange(1, 4)):
-            if spots := list(places(data[0])) or [(data, 0)]:
+            if spots := list(places(data)):
                 self._edit(*source.PickValueInList(spots), spots, source)
-        return data[0]
+        return data
 
     def _edit(self, owner, key, spots, source):
         pick, value = source.PickValueInList, owner[key]
@@ -56,7 +56,7 @@ class Mutations:
                 owner.insert(source.ConsumeIntInRange(0, len(owner)), copy(value))
             case 4:
                 owner[pick([str(name), self.reworded(key, source)])] = copy(value) if pick([0, 1]) else owner.pop(key)
-            case 5 if len(spots) > 1:
+            case 5:
                 del owner[key]
             case 6:
                 owner[key] = copy(pick([other[name], name]))

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from greenroom.formats.findings import Location
+from greenroom.formats.values import texts_in
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.steps import EndStep, FanOutStep, MergeStep
 
@@ -51,7 +51,8 @@ def template_changes(playbook: Playbook, old: str, new: str) -> dict[Location, s
         return reads.sub(lambda match: match["owner"] + spelt, code)
 
     changes = {}
-    for location, source in _texts(playbook.document.data, ()):
+    templated = {key: value for key, value in playbook.document.data.items() if key not in _NOT_TEMPLATES}
+    for location, source in texts_in(templated):
         bare = location[-1] in ("expression", "when", "for_each")
         if (changed := renamed(source) if bare else _JINJA.sub(lambda code: renamed(code[0]), source)) != source:
             changes[location] = changed
@@ -68,15 +69,6 @@ def _merges_by_name(playbook: Playbook, branch: str) -> Iterator[str]:
         merge = playbook.spec.steps.get(fan_out.merge)
         if branch in fan_out.branches and isinstance(merge, MergeStep) and merge.merge_mode == "by_branch":
             yield fan_out.merge
-
-
-def _texts(value: Any, location: Location) -> Iterator[tuple[Location, str]]:
-    if isinstance(value, str):
-        yield location, value
-    elif isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if location or key not in _NOT_TEMPLATES:
-                yield from _texts(item, (*location, key))
 
 
 def _listed(here: Location, names: list[str] | None) -> Iterator[tuple[Location, str]]:

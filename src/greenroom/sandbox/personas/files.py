@@ -86,7 +86,10 @@ def read_persona(store: Store, actor: Actor, name: str) -> PersonaSpec:
 def save_persona(store: Store, actor: Actor, text: str, replacing: StoredFile | None = None) -> StoredFile:
     """Store a persona under its own name. One whose records no sandbox would take is refused."""
     persona = parse_persona(text)
-    belongings(store, actor, persona)
+    for own in belongings(store, actor, persona):
+        # Only here, so that a persona which is stored already goes on working.
+        for _, slip in FieldNames(own.kind).slips(own.record):
+            raise GreenroomError(f"{persona.name}, {own.kind.id} {own.key}: {slip}")
     return save_file(store, actor, "persona", persona.name, text, replacing=replacing)
 
 
@@ -110,8 +113,6 @@ def belongings(
                 record[kind.spec.owner_field] = persona.name
             own = Belonging(kind, record)
             try:
-                for _, slip in FieldNames(kind).slips(record):
-                    raise GreenroomError(slip)
                 if problems := check_record(kind, on_the_clock(kind, record, store.now()))[1]:
                     raise GreenroomError(f"{problems[0]}.")
                 if found.setdefault((kind.id, own.key), own) is not own:
