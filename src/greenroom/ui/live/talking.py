@@ -96,9 +96,10 @@ class Talk:
     def unfinished(self) -> Turn | None:
         return next((turn for turn in self.turns[-1:] if turn.status in ("running", "waiting")), None)
 
-    @property
+    @cached_property
     def inspected(self) -> Turn | None:
-        wanted = [turn for turn in self.turns if str(turn.number) == st.query_params.get("turn")]
+        number = st.query_params.get("turn")
+        wanted = [turn for turn in self.turns if str(turn.number) == number]
         return next(iter(wanted or self.turns[-1:]), None)
 
 
