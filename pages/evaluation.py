@@ -29,7 +29,7 @@ if playbook is None or suite is None:
 
 runs = runs_of(playbook, suite, linked)
 with st.container(horizontal=True, vertical_alignment="center"):
-    view = switch("view", VIEWS, None if runs else "cases", size="medium")
+    view = switch("view", VIEWS, None if runs else "cases", edition=runs[0].id if runs else "", size="medium")
     st.space("stretch")
     run = pick_run("run", "Run", runs, runs[0]) if runs and view not in ("cases", "trends") else None
     if run and st.button("Export", icon=":material/download:"):

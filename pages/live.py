@@ -10,7 +10,7 @@ from greenroom.ui.graph import graph_height
 from greenroom.ui.live.beside import show_heading, show_open_work, show_path, show_provenance, show_turn
 from greenroom.ui.live.chat import show_chat, show_other_openings, show_unsent
 from greenroom.ui.live.choices import chosen_version, forget_choices, pick_setup, pick_variant
-from greenroom.ui.live.comparing import show_comparison, show_no_variants
+from greenroom.ui.live.comparing import GRAPH_HEIGHT, show_comparison, show_no_variants
 from greenroom.ui.live.no_model import lacks_model, show_no_model
 from greenroom.ui.live.personas import show_starting_point
 from greenroom.ui.live.talking import CHAT, LEFT, RIGHT, Talk, close_conversations, open_conversation
@@ -85,6 +85,8 @@ with beside, st.container(height=height, border=False, autoscroll=False, gap="xs
     if not all(talk.turns for talk in talks):
         if writable:
             show_starting_point(playbook, version, setup, forked=view == "compare")
+            if view == "compare":
+                show_path(playbook, None, GRAPH_HEIGHT)
         elif not actor.can("writer"):
             st.info("Talking to a playbook needs the writer role. Past conversations are on the Runs page.")
         else:

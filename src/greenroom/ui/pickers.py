@@ -46,22 +46,25 @@ def pick_playbook(on_change: Callable[[], None] | None = None) -> StoredFile | N
     return read_file(store, actor, "playbook", pick("playbook", "Playbook", names, FIRST_TEMPLATE, on_change))
 
 
-def switch(name: str, options: Mapping[str, str], only: str | None = None, **look: Any) -> str:
+def switch(name: str, options: Mapping[str, str], only: str | None = None, *, edition: str = "", **look: Any) -> str:
     """A row of labelled choices, kept in the URL. The first is the default; with `only`, nothing else can be chosen.
 
     Streamlit's own binding to the URL is not used, because it strips `name` from this page's links to other pages.
+    A new `edition` makes a new widget, for a choice that the page itself moves while a fragment polls: a poll sends
+    every widget's value, and a slow browser's old one would count as a click.
     """
     default, wanted = next(iter(options)), only or st.query_params.get(name, "")
-    st.session_state[name] = chosen = wanted if wanted in options else default
+    key = name + edition
+    st.session_state[key] = chosen = wanted if wanted in options else default
     session.put_in_url(**{name: None if chosen == default else chosen})
     st.segmented_control(
         name.title(),
         list(options),
         format_func=options.__getitem__,
-        key=name,
+        key=key,
         required=True,
         disabled=only is not None,
-        on_change=lambda: session.put_in_url(**{name: st.session_state[name]}),
+        on_change=lambda: session.put_in_url(**{name: st.session_state[key]}),
         label_visibility="collapsed",
         **{"size": "large", **look},
     )

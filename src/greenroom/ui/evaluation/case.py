@@ -15,10 +15,11 @@ from greenroom.evaluation.suite_runs import (
     read_result,
     record_verdict,
 )
-from greenroom.formats.words import shortened
+from greenroom.formats.words import joined, shortened, when
 from greenroom.library.suites import suite_names
 from greenroom.live.reading import Turn, read_turns
 from greenroom.llm.prices import dollars
+from greenroom.routing.wording import title_of
 from greenroom.sandbox.impact import run_impact
 from greenroom.ui import session
 from greenroom.ui.evaluation.headline import seconds
@@ -80,7 +81,7 @@ def _show(run: SuiteRun, case: StoredCase) -> None:
         left, right = st.columns([3, 2], gap="medium")
         with left:
             for group in GROUPS:
-                _show_checks(group, [check for check in result.checks if check.group == group])
+                _show_checks(group, [check for check in result.checks if check.group == group], turns)
             _show_rubric(result.rubric)
         with right:
             _show_transcript(turns, result.rubric, pruned=bool(attempt.conversation))
@@ -145,25 +146,33 @@ def _ask_verdict(run: SuiteRun, case: StoredCase) -> None:
             note = st.text_input("Note", given.note if given else "", max_chars=NOTE_CHARACTERS)
             saved = st.form_submit_button("Save", disabled=not session.can("writer"))
         if given:
-            st.caption(plain(f"Recorded by {given.by}, {given.at:%d %b %Y, %H:%M} UTC."))
+            st.caption(plain(f"Recorded by {given.by}, {when(given.at)}."))
     if saved:
         record_verdict(*session.current(), run.id, case.name, verdict, note)
         done("Your verdict is saved.")
         st.rerun()
 
 
-def _show_checks(group: str, checks: Sequence[Check]) -> None:
+def _show_checks(group: str, checks: Sequence[Check], turns: list[Turn]) -> None:
     st.markdown(f"**{group.title()}** &nbsp;:gray[{_QUESTIONS[group] if checks else 'Nothing is expected.'}]")
     if not checks:
         return
     rows = []
     for check in sorted(checks, key=lambda check: check.ok is not False):
         look, turn = LOOKS[_CHECKS[check.ok]], f" :gray[· turn {check.turn}]" if check.turn else ""
-        what = f":{look.colour}[{look.icon}] {plain(check.what)}{turn}"
+        what = f":{look.colour}[{look.icon}] {plain(_titled(check, turns))}{turn}"
         rows.append({"Check": what, "Expected": plain(check.expected), "Actual": plain(check.actual)})
     st.table(rows, border="horizontal", hide_index=True, alt="What was expected beside what happened")
     if any(check.ok is None for check in checks):
         st.caption(f"{LOOKS['unknown'].icon} does not count: the case broke off before its end.")
+
+
+def _titled(check: Check, turns: list[Turn]) -> str:
+    """A check names its step as the suite's file does. The page says what the graph does."""
+    words, _, last = check.what.rpartition(" ")
+    if check.group == "plan" and last == check.step and turns:
+        return f"{words} “{title_of(turns[0].conversation.playbook, last)}”"
+    return check.what
 
 
 def _show_rubric(rubric: Sequence[RubricVerdict]) -> None:
@@ -196,5 +205,8 @@ def _show_changes(turns: list[Turn], attempt: StoredAttempt) -> None:
     st.markdown("**Record changes** &nbsp;:gray[In the case's own fork.]")
     if changes := [change for impact in impacts for change in impact.changes]:
         show_changes(changes, f"case-{attempt.id}")
+    elif any(impact.expired for impact in impacts):
+        st.caption("They have been pruned.")
     else:
-        st.caption("They have been pruned." if any(impact.expired for impact in impacts) else "No record changed.")
+        stubbed = joined(turns[0].conversation.setup.stubs)
+        st.caption(plain("No record changed." + f" The case itself answers for {stubbed}." * bool(stubbed)))

@@ -76,7 +76,8 @@ def runs_of(playbook: str, suite: str, linked: SuiteRun | None) -> list[SuiteRun
 
 def pick_run(name: str, label: str, runs: list[SuiteRun], default: SuiteRun) -> SuiteRun:
     by_id = {run.id: run for run in runs}
-    chosen, key = by_id.get(st.query_params.get(name, ""), default), f"evaluation-{name}"
+    # A new widget for each new run, for the reason that `switch` gives.
+    chosen, key = by_id.get(st.query_params.get(name, ""), default), f"evaluation-{name}-{runs[0].id}"
 
     def picked() -> None:
         if name == "run":

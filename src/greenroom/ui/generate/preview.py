@@ -8,10 +8,9 @@ import pandas as pd
 import streamlit as st
 
 from greenroom.formats.values import as_text, is_number
-from greenroom.formats.words import counted
+from greenroom.formats.words import counted, plural
 from greenroom.llm.prices import dollars
 from greenroom.sandbox.connections.record_types import Record, RecordType
-from greenroom.seeding.fields import plural
 from greenroom.seeding.generation import Generation, Kept, Tally
 from greenroom.ui.messages import reported
 from greenroom.ui.navigation import page
@@ -39,7 +38,7 @@ def show_preview(generation: Generation, back: Callable[[], None], *, stopped: b
         if not generation.kept:
             _offer_keep(generation, back)
     records = {name: rows for name, rows in (generation.kept or generation).records.items() if rows}
-    labels = [plain(counted(len(rows), name, plural(name))) for name, rows in records.items()]
+    labels = [plain(counted(len(rows), name)) for name, rows in records.items()]
     for tab, (name, rows) in zip(st.tabs(labels) if labels else [], records.items(), strict=True):
         with tab:
             show_records(generation.plan.connection.type(name), rows)

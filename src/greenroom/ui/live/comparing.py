@@ -16,7 +16,7 @@ from greenroom.ui.navigation import page
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
 
-_GRAPH_HEIGHT = 360
+GRAPH_HEIGHT = 360
 _EXAMPLE = """\
 steps:
   answer:
@@ -57,7 +57,7 @@ def show_comparison(talks: Sequence[Talk]) -> None:
         "Details of", ["A", "B"], default="A", required=True, key="side", bind="query-params", width="stretch"
     )
     turn = turns[side == "B"]
-    show_path(turn.conversation.playbook, turn, _GRAPH_HEIGHT)
+    show_path(turn.conversation.playbook, turn, GRAPH_HEIGHT)
     show_turn(turn)
 
 

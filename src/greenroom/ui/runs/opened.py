@@ -5,7 +5,7 @@ import json
 import streamlit as st
 
 from greenroom.errors import NotFoundError
-from greenroom.formats.words import joined
+from greenroom.formats.words import joined, when
 from greenroom.live.conversations import Conversation
 from greenroom.live.reading import Turn, read_turn, read_turns
 from greenroom.live.recordings import conversation_document, models_in
@@ -93,7 +93,7 @@ def show_facts(turn: Turn, turns: list[Turn]) -> None:
         setup.person and f"with {setup.person}",
         f"as {setup.persona.name}" if setup.persona else None,
         setup.variant and f"variant {setup.variant}",
-        f"{conversation.started_at:%d %b %Y, %H:%M} UTC",
+        when(conversation.started_at),
     ]
     if conversation.world == "production":
         mark = PRODUCTION
