@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 from greenroom.formats.values import read_field, same_json
-from greenroom.formats.words import plural as plural
 
 _FEW = 20
 """Whole numbers in a range this small are treated as a list of choices."""
