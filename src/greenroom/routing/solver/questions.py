@@ -19,7 +19,7 @@ from greenroom.playbook.structure import branches_of
 from greenroom.routing.router import unrouted_status
 from greenroom.routing.runs import Run, Spent, Visit
 from greenroom.routing.solver.chart import chart_of
-from greenroom.routing.solver.search import Fact, Search
+from greenroom.routing.solver.search import Fact, Memory, Search
 from greenroom.routing.solver.states import DOUBT, Counting, Witness
 from greenroom.routing.solver.walks import Script, play
 
@@ -76,7 +76,8 @@ class _Prover:
             if len(loop) * prod((self._nodes[step].max_visits or 0) + 1 for step in limited) <= _SMALL_LOOP:
                 small |= limited
         self._counting = Counting(frozenset(small))
-        first = Search(self.chart, self._counting, avoided, PLAYBOOK_BUDGET)
+        self._memory = Memory()
+        first = Search(self.chart, self._counting, avoided, PLAYBOOK_BUDGET, self._memory)
         self._possible = set(first.found) if first.run() else None
         """All that no finished search has ruled out."""
         self._first = first.found
@@ -123,7 +124,7 @@ class _Prover:
             if not stricter:
                 break
             counting = stricter
-            search = Search(self.chart, counting, self._avoided, allowed := min(budget, self._budget))
+            search = Search(self.chart, counting, self._avoided, allowed := min(budget, self._budget), self._memory)
             if search.run(fact):
                 self._possible = search.found.keys() & (search.found if self._possible is None else self._possible)
             budget -= allowed - search.budget

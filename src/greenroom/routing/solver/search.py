@@ -1,6 +1,7 @@
 """The cheapest way to everything that a run can do, with the visits of chosen steps counted."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal
 
@@ -21,8 +22,20 @@ Results = dict[Counts, tuple[Outcome, Witness]]
 """The cheapest outcome for each state that a piece of the playbook can be left in."""
 
 
+@dataclass
+class Memory:
+    """What one search leaves to the next with the same things to avoid.
+
+    All that a branch can do depends only on how its own steps are counted, and most searches count none of them.
+    """
+
+    delivered: dict[tuple[str, Counting, Counts, Demand], Results] = field(default_factory=dict)
+    merged: dict[tuple[Way, tuple[Counting, ...], tuple[Counts, ...], Demand], Results] = field(default_factory=dict)
+    allowed: dict[tuple[str, bool], list[Way]] = field(default_factory=dict)
+
+
 class Search:
-    def __init__(self, chart: Chart, counting: Counting, avoided: frozenset[str], budget: int) -> None:
+    def __init__(self, chart: Chart, counting: Counting, avoided: frozenset[str], budget: int, memory: Memory) -> None:
         """The `avoided` steps must block whenever they run, and the `avoided` routes are not taken."""
         self.found: dict[Fact, Witness] = {}
         self.budget = budget
@@ -32,9 +45,8 @@ class Search:
         self._avoided = avoided
         self._goal: Fact | None = None
         self._surveyed: set[tuple[str, Counts]] = set()
-        self._delivered: dict[tuple[str, Counts, Demand], Results] = {}
-        self._merged: dict[tuple[Way, tuple[Counts, ...], Demand], Results] = {}
-        self._allowed: dict[tuple[str, bool], list[Way]] = {}
+        self._delivered, self._merged, self._allowed = memory.delivered, memory.merged, memory.allowed
+        self._countings: dict[str, Counting] = {}
 
     def run(self, goal: Fact | None = None) -> bool:
         """Search until the goal is found or the budget is used. True if, instead, nothing is left to find."""
@@ -104,7 +116,7 @@ class Search:
 
     def _deliver(self, head: str, until: str, start: Counts, demand: Demand) -> Results:
         """How a branch can give its merge an outcome that meets a demand."""
-        if (results := self._delivered.get(key := (head, start, demand))) is not None:
+        if (results := self._delivered.get(key := (head, self._counting_in(head), start, demand))) is not None:
             return results
         results = {}
         frontier = Frontier(self._counting)
@@ -161,9 +173,15 @@ class Search:
     def _within(self, head: str, counts: Counts) -> Counts:
         return tuple(each for each in counts if each[0] in self._chart.inside[head])
 
+    def _counting_in(self, head: str) -> Counting:
+        if head not in self._countings:
+            inside = self._chart.inside[head]
+            self._countings[head] = Counting(self._counting.exact & inside, self._counting.capped & inside)
+        return self._countings[head]
+
     def _remembers(self, head: str, until: str) -> bool:
         """Whether the way through a branch can matter to a later visit of its fan-out."""
-        return until in self._chart.loop_of and any(steps & self._chart.inside[head] for steps in self._counting)
+        return until in self._chart.loop_of and any(self._counting_in(head))
 
     def _entries(self, node: Node, counts: Counts, merging: bool = False) -> list[tuple[bool, Counts, Witness]]:
         """Whether a step is spent when the run comes to it. A merge runs only as part of its fan-out's visit."""
@@ -230,7 +248,8 @@ class Search:
         return inner, tuple(set(counts).difference(*inner))
 
     def _merge(self, fan_out: FanOutStep, way: Way, inner: tuple[Counts, ...], also: Demand) -> Results:
-        if (results := self._merged.get(key := (way, inner, also))) is not None:
+        key = way, tuple(map(self._counting_in, fan_out.branches)), inner, also
+        if (results := self._merged.get(key)) is not None:
             return results
         assert isinstance(way.node.spec, MergeStep)
         mode, demand, results = way.node.spec.merge_mode, way.demand & also, {}
