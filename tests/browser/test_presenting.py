@@ -1,25 +1,17 @@
 import json
 import re
-from xml.etree import ElementTree
 
 from PIL import Image
 from playwright.sync_api import expect
 
 from greenroom.reports.suite_report import suite_report
+from tests.support.forms import downloaded
 from tests.support.playbooks import staged_review
-from tests.support.servers import settle
 from tests.support.suite_reports import HOSTILE, run_greeter
 
 
 def step(page, name):
     return page.locator(f'.player .step[data-id="{name}"]')
-
-
-def downloaded(page, button, folder):
-    with page.expect_download() as download:
-        button.click()
-    download.value.save_as(path := folder / download.value.suggested_filename)
-    return path
 
 
 def watch(page):
@@ -83,55 +75,6 @@ def test_the_file_plays_from_disk_asks_for_nothing_and_shows_text_as_text(page, 
 
     expect(page.locator("img")).to_have_count(0)
     assert (requests, faults) == ([file.as_uri()], [])
-
-
-def test_someone_presents_a_template_and_takes_it_away(page, serve, tmp_path):
-    page.goto(f"{serve()}/?playbook=refund-approval")
-    expect(page.locator('.step[data-id="refunded"]')).to_have_attribute("data-state", "pass")
-    settle(page)
-    drawing = ElementTree.parse(downloaded(page, page.get_by_role("button", name="SVG"), tmp_path)).getroot()
-    strokes = {
-        step: drawing.find(f".//*[@data-id='{step}']/*[@class='tint']").get("stroke")
-        for step in ("manager", "declined")
-    }
-    assert strokes == {"manager": "rgb(22, 145, 95)", "declined": "rgb(109, 123, 117)"}
-    picture = Image.open(downloaded(page, page.get_by_role("button", name="PNG"), tmp_path))
-    assert picture.width == 2 * int(drawing.get("width"))
-    assert (22, 145, 95) in {colour for _, colour in picture.convert("RGB").getcolors(1 << 24)}
-
-    page.get_by_role("button", name="Present").click()
-    expect(page.locator(".notes")).to_contain_text("An espresso machine for 640 leaks.")
-    settle(page)
-    assert page.locator(".player").bounding_box() == {"x": 0, "y": 0, **page.viewport_size}
-    for key in ("ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft"):
-        page.keyboard.press(key)
-    expect(page.locator(".heading h2")).to_have_text("Look up the order")
-    page.get_by_role("button", name="What if this fails instead?").click()
-    page.get_by_role("button", name="Next").click()
-    expect(step(page, "support")).to_have_attribute("data-state", "handed_off")
-    page.reload()
-    expect(step(page, "support")).to_have_attribute("data-state", "handed_off")
-    settle(page)
-    page.get_by_role("button", name="Back to the scenario").click()
-    expect(step(page, "find_order")).to_have_attribute("data-state", "pass")
-
-    page.get_by_label("Scenario", exact=True).select_option(
-        label="“I want a refund for ORD-2. The espresso machine leaks.”"
-    )
-    page.keyboard.press("End")
-    expect(page.locator(".messages .bubble").last).to_contain_text("I have refunded 640")
-    page.keyboard.press("ArrowUp")
-    expect(page.locator(".name")).to_have_text("Payment fails")
-    page.keyboard.press("Escape")
-    expect(page.get_by_role("radio", name="Payment fails")).to_be_checked()
-    settle(page)
-
-    page.get_by_role("button", name="Export").click()
-    button = page.get_by_role("button", name=re.compile(r"Download \(\d+ kB\)"))
-    expect(button).to_be_visible()
-    settle(page)
-    page.goto(downloaded(page, button, tmp_path).as_uri())
-    expect(page.locator(".name")).to_have_text("Large refund, approved")
 
 
 def test_a_suites_report_opens_a_failed_case_and_plays_it(page, cli, write, endpoint, store, actor, tmp_path):

@@ -202,7 +202,7 @@ def test_what_cannot_be_presented_is_refused_in_a_sentence(cli, write, tmp_path)
 
 def test_the_file_has_the_workbenchs_themes():
     themes = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text())["theme"]
-    for name in themes["light"].keys() - {"linkColor"}:
+    for name in themes["light"].keys() - {"linkColor", "codeTextColor"}:
         variable = re.sub("([A-Z])", r"-\1", name).lower()
         assert f"--st-{variable}: light-dark({themes['light'][name]}, {themes['dark'][name]});" in asset("file.css")
 

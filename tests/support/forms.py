@@ -23,6 +23,8 @@ def choose(page, label, option, within=None):
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option).filter(has_not_text="Add:").first.click()
+    # A list of several choices stays open, and hides the rest of the page until it is left.
+    page.evaluate("document.activeElement.blur()")
     settle(page)
 
 

@@ -96,10 +96,11 @@ def test_a_field_that_routes_read_has_its_own_box(draft):
     assert app.text_area(key="output-write-1").value == '{"note": "kept", "risk": 3}'
 
 
-def test_a_counter_example_loses_its_name_once_the_playbook_is_mended(draft, store, actor):
+@pytest.mark.parametrize("mend", [("3, to: pay", "3, to: check"), ("only_after: check", "only_after: write")])
+def test_a_counter_example_loses_its_name_once_the_playbook_is_mended(draft, store, actor, mend):
     app = open_page("simulate", playbook="draft", tab="Guarantees")
     assert "Breaks: payments are checked" in shown(button(app, "Show me how").click().run())
-    save_file(store, actor, "playbook", "draft", DRAFT.replace("3, to: pay", "3, to: check"), replacing=draft)
+    save_file(store, actor, "playbook", "draft", DRAFT.replace(*mend), replacing=draft)
     assert "Breaks:" not in shown(app.run())
     assert not app.error
 

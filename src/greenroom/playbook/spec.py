@@ -68,7 +68,7 @@ class PublishRules(FileModel):
 
 
 class PlaybookSpec(FileModel):
-    name: str = Field(min_length=1, max_length=limits.NAME_CHARACTERS)
+    name: Name
     title: str | None = None
     description: str | None = None
     model: str | None = None

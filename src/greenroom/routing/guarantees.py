@@ -20,6 +20,8 @@ from greenroom.routing.solver.reasons import UNDECIDED
 from greenroom.routing.wording import ENDINGS, describe_guarantee, name_route, title_of
 
 GuaranteeState = Literal["holds", "broken", "unknown"]
+BREAKS = "Breaks: "
+"""How the name of a counter-example begins."""
 
 
 @dataclass(frozen=True)
@@ -142,4 +144,4 @@ def _sub_playbooks(playbook: Playbook) -> dict[str, str]:
 
 
 def _broken(playbook: Playbook, guarantee: Guarantee, run: Run, reason: str) -> GuaranteeResult:
-    return GuaranteeResult(guarantee, "broken", scenario_of(playbook, run, f"Breaks: {guarantee.name}", reason), reason)
+    return GuaranteeResult(guarantee, "broken", scenario_of(playbook, run, f"{BREAKS}{guarantee.name}", reason), reason)

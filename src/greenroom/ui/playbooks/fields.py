@@ -134,7 +134,8 @@ def _widget(field: Field, key: str, playbook: Playbook, on_change: Callable[[], 
     options = list(dict.fromkeys([*words, *(held if isinstance(held, list) else filter(None, [held]))]))
     common |= {"format_func": lambda option: words.get(option, as_text(option)), "accept_new_options": field.free}
     if field.shape == "choices":
-        return st.multiselect(field.label, options, select_all=False, **common)
+        # In a dialog, a box that wraps shrinks as it is left, which moves Save from under the click.
+        return st.multiselect(field.label, options, select_all=False, wrap=on_change is not None, **common)
     return st.selectbox(field.label, options, index=None, required=field.required, **common)
 
 
@@ -153,7 +154,8 @@ def live_field(draft: Draft, field: Field, location: Location, value: Any) -> No
         try:
             draft.fill(lambda text: set_value(text, location, as_filed(field, st.session_state[key])))
         except GreenroomError as error:
-            refusals[key] = str(error)
+            # The reason stands under its own box, so the file's name for that is no help.
+            refusals[key] = str(error).removeprefix(f"{location[-1]}: ")
 
     with st.container(gap="xsmall"):
         control(field, key, draft.playbook, changed)

@@ -34,6 +34,8 @@ def export_presentation(playbook: Playbook) -> None:
             format_func=offered.__getitem__,
             placeholder="None" if offered else "This playbook has had no conversation",
             disabled=not offered,
+            # A box that wraps shrinks as it is left, which moves the button from under the click.
+            wrap=False,
         )
         if chosen:
             notice.warning(

@@ -34,7 +34,7 @@ def show_presenter(rehearsal: Rehearsal) -> None:
         for scenario in (each for each in playbook.scenarios if each.name == shown):
             rehearsal.show(scenario)
 
-    unsaved = None if rehearsal.is_saved or rehearsal.scenario == ALL_PASS else rehearsal.scenario
+    unsaved = None if rehearsal.is_saved or rehearsal.scenario.name == ALL_PASS.name else rehearsal.scenario
     with st.spinner("Walking every scenario…"):
         newest = list_conversations(store, actor, Filters(playbook=playbook.name), NEWEST_CONVERSATIONS)
         conversations = read_conversations(store, actor, playbook, [each.id for each in newest])

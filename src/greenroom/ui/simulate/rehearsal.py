@@ -13,11 +13,13 @@ from greenroom.errors import GreenroomError
 from greenroom.formats.models import from_data
 from greenroom.formats.values import find_json
 from greenroom.library.files import StoredFile, save_file
+from greenroom.library.guarantees import check_stored_guarantees
 from greenroom.live.proven import Proof, proof_of
 from greenroom.playbook.graph import Playbook
 from greenroom.playbook.scenarios import SCENARIOS, Outcome, Outcomes, Scenario
 from greenroom.routing.coverage import scenario_taking
 from greenroom.routing.declaring import declare
+from greenroom.routing.guarantees import BREAKS
 from greenroom.routing.runs import Run
 from greenroom.routing.simulation import ScenarioResult, run_scenario
 from greenroom.ui import session
@@ -95,14 +97,21 @@ def open_rehearsal(file: StoredFile, playbook: Playbook) -> Rehearsal:
     try:
         scenario = _wanted(file, playbook) or next(iter(playbook.scenarios), ALL_PASS)
         result = run_scenario(playbook, scenario)
-        if not result.ok and scenario not in playbook.scenarios:
-            # A counter-example's name and note stop being true once the playbook is mended.
+        if scenario not in playbook.scenarios and _is_outdated(playbook, result):
             result = run_scenario(playbook, Scenario.of(OWN, scenario.outcomes, start=scenario.start))
     except GreenroomError as error:
         st.toast(plain(f"Those outcomes do not fit this playbook. {error}"), icon=":material/warning:")
         result = run_scenario(playbook, ALL_PASS)
     _show(file, playbook, result.scenario)
     return Rehearsal(file, playbook, result)
+
+
+def _is_outdated(playbook: Playbook, result: ScenarioResult) -> bool:
+    """A counter-example's name and note stop being true once the playbook, or the guarantee, is mended."""
+    if not result.ok or not result.scenario.name.startswith(BREAKS):
+        return not result.ok
+    guarantees = check_stored_guarantees(*session.current(), playbook)
+    return result.scenario.note not in [each.reason for each in guarantees if each.scenario]
 
 
 def forget_link() -> None:
