@@ -51,7 +51,7 @@ def telling_attempt(case: StoredCase) -> StoredAttempt:
 
 
 def show_open_case(run: SuiteRun, cases: list[StoredCase]) -> None:
-    if case := next((case for case in cases if case.name == st.query_params.get("case")), None):
+    if case := {case.name: case for case in cases}.get(st.query_params.get("case", "")):
         drawer = st.dialog(plain(shortened(case.name, 100)), position="right", width="large", on_dismiss=_close)
         drawer(_show)(run, case)
 

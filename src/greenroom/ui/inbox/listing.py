@@ -33,7 +33,7 @@ def with_answered(waiting: list[Card]) -> list[Card]:
 
 def show_cards(models: ModelClient, cards: list[Card]) -> None:
     pages = [cards[first : first + _PAGE] for first in range(0, len(cards), _PAGE)]
-    chosen = next((card for card in cards if card.id == st.query_params.get("card")), cards[0])
+    chosen = {card.id: card for card in cards}.get(st.query_params.get("card", ""), cards[0])
     shown = cards.index(chosen) // _PAGE
     left, right = st.columns([7, 3], gap="medium")
     with left, st.container(height=phone_height("phone") + 40, border=False, autoscroll=False):
