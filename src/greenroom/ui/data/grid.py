@@ -15,7 +15,7 @@ from greenroom.ui.components import component
 from greenroom.ui.data.choices import field_label
 
 _ROW_PIXELS = 33
-_LEAST_ROWS = 12
+_LEAST_ROWS = 10
 _SCRIPT = Path(__file__).with_name("rows.js").read_text(encoding="utf-8")
 _UTC = re.compile(r"^([\d-]{10})T(\d\d:\d\d):[\d.]+Z$")
 
