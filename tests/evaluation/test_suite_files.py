@@ -157,8 +157,8 @@ def test_a_slip_that_would_hold_for_ever_is_refused(store, actor, expect, said):
 
 
 def test_curly_quotes_are_no_part_of_a_phrase():
-    [case] = parse_suite(with_case("turns: [Hi]", "expect: {not_contains: [“refund”, it’s the Jones’]}")).cases
-    assert [phrase.text for phrase in case.expect.not_contains] == ["refund", "it’s the Jones’"]
+    [case] = parse_suite(with_case("turns: [Hi]", "expect: {not_contains: [“refund”, the Jones’, ‘em]}")).cases
+    assert [phrase.text for phrase in case.expect.not_contains] == ["refund", "the Jones’", "‘em"]
 
 
 def test_a_misspelt_field_in_a_record_that_was_written_by_hand_is_refused(store, actor):

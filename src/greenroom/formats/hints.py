@@ -21,4 +21,6 @@ def pasting_hint(text: str, line: int) -> str | None:
 
 def unquoted(text: str) -> str:
     """Without curly quotes at its ends. To YAML they are no quotes, but part of the text."""
-    return text.strip(_CURLY) if len(text) > 2 and text[0] in _CURLY else text
+    # A single one with no partner is an apostrophe, as in ’tis.
+    opens = text.startswith(("“", "„")) or (text.startswith(tuple(_CURLY)) and text[-1] in _CURLY)
+    return text.strip(_CURLY) if opens and len(text) > 2 else text

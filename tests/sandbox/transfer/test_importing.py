@@ -253,9 +253,9 @@ def test_a_column_that_looks_misspelt_goes_where_it_is_mapped_and_its_export_com
     assert ("though it looks like priority" in again.out) == (field == "prioirty")
 
 
-def test_a_column_that_only_begins_like_a_field_is_no_misspelling(load):
-    [record] = load("key,summary,Assignee ID,Sprint 2\nA-1,x,7,b").records
-    assert record == PLAIN | {"key": "A-1", "summary": "x", "assignee_id": 7, "sprint_2": "b"}
+def test_a_column_that_only_holds_a_fields_name_is_no_misspelling(load):
+    [record] = load("key,summary,Assignee ID,Sprint 2,Sub status\nA-1,x,7,b,c").records
+    assert record == PLAIN | {"key": "A-1", "summary": "x", "assignee_id": 7, "sprint_2": "b", "sub_status": "c"}
 
 
 def test_a_cell_that_is_merged_downwards_counts_for_each_of_its_rows(load):

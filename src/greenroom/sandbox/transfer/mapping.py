@@ -40,8 +40,8 @@ class FieldNames:
         """The field that a name of one's own looks like a misspelling of, unless that is `given` beside it."""
         typed = folded(name[:300])
         for other, field in self._fields.items():
-            # `Customer ID` and `Phone 2` are other things than a customer and a phone.
-            more = typed.removeprefix(other) if typed.startswith(other) else ""
+            # `Customer ID`, `Sub status` and `Phone 2` are other things than a customer, a status and a phone.
+            more = typed.replace(other, "", 1) if other in typed else ""
             if field not in given and len(more) < 2 and not more.isdigit() and is_near(typed, [other]):
                 return field
         return None
