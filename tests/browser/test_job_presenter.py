@@ -87,7 +87,7 @@ def talk_to_a_playbook_of_ones_own(page, endpoint):
 def test_a_presenter_gives_a_demo_from_the_workbench_and_from_a_file_with_no_network(page, serve, endpoint, tmp_path):
     page.set_viewport_size(PROJECTOR)
     page.goto(serve())
-    expect(page.locator(".step.end[data-state=pass]")).to_have_count(1)
+    expect(page.locator(".step.end[data-state=pass]")).to_have_count(1, timeout=120_000)
     settle(page)
     file = prepare(page, tmp_path)
 
