@@ -61,6 +61,11 @@ VIEWS = {
 }
 
 
+def script_seconds() -> float:
+    """AppTest runs the script in a thread, and this one only polls it."""
+    return time.process_time() - time.thread_time()
+
+
 def main(page: str) -> None:
     import greenroom.ui
     from tests.support.pages import open_page
@@ -72,11 +77,11 @@ def main(page: str) -> None:
     open_page("inbox" if page == "settings" else "settings")
     ids = json.loads(Path("ids.json").read_text())
     for view in VIEWS[page]:
-        started = time.process_time()
+        started = script_seconds()
         app = open_page(page, **dict(parse_qsl(view.format_map(ids))))
-        first = time.process_time()
+        first = script_seconds()
         app.run()
-        again = time.process_time()
+        again = script_seconds()
         assert not [*app.exception, *app.toast], (view, [each.value for each in (*app.exception, *app.toast)])
         print(json.dumps([view, first - started, again - first, len(list(app.main))]), flush=True)
 
