@@ -95,7 +95,7 @@ def show_me_how(playbook: Playbook, scenario: Scenario) -> None:
 
 def _in_the_forms_words(playbook: Playbook, message: str) -> str:
     names = _KEYS | {step: f"“{node.title}”" for step, node in playbook.nodes.items()}
-    routes = {route.id: f"“{name_route(playbook, route)}”" for route in playbook.routes.values()}
+    routes = {name: f"“{name_route(playbook, route)}”" for name, route in playbook.routes.items() if name in message}
     for phrase, words in _PHRASES.items():
         message = message.replace(phrase, words)
     message = _QUOTED.sub(lambda found: names.get(found[1], found[0]), message)
