@@ -194,6 +194,16 @@ def test_a_fault_is_not_explained_to_the_visitor(store, actor, link, monkeypatch
     assert (app.subheader[0].value, list(app.error)) == ("This link does not work", [])
 
 
+def test_a_visitor_is_not_told_where_a_lost_store_is(link, monkeypatch, tmp_path):
+    token, lost = link(), tmp_path / "unmounted"
+    with monkeypatch.context() as meanwhile:
+        meanwhile.setenv("GREENROOM_DATABASE_URL", f"sqlite:///{lost}/greenroom.db")
+        assert "unmounted" in open_page("runs").error[0].value
+        app = open_page("emulator", link=token)
+        assert (app.subheader[0].value, list(app.error)) == ("The chat is away for a moment", [])
+    assert phones(button(app, "Try again").click().run())[0]["writable"]
+
+
 def test_settings_makes_a_link_shows_it_once_and_revokes_it(store, link, sign_in_as, monkeypatch):
     link()
     monkeypatch.setenv("GREENROOM_URL", "https://greenroom.example.com/")

@@ -7,6 +7,7 @@ import streamlit as st
 
 from greenroom.access.actors import UnauthenticatedError
 from greenroom.live.emulating import Chat, VisitorError, read_chat, say
+from greenroom.store.engine import StoreError
 from greenroom.ui import session
 from greenroom.ui.phone import Typed, show_phone
 from greenroom.ui.text import plain
@@ -19,10 +20,8 @@ _log = logging.getLogger(__name__)
 def show_emulator(token: str) -> None:
     # Not in the URL, so that passing on the address never passes on the conversation.
     visitor = st.session_state.setdefault(_VISITOR, uuid.uuid4().hex)
-    if (chat := _read(token, visitor)) is None:
-        st.space("large")
-        st.subheader("This link does not work", anchor=False, text_alignment="center")
-        st.markdown("It may have expired or been withdrawn.  \nAsk its sender for a new one.", text_alignment="center")
+    if isinstance(chat := _read(token, visitor), Exception):
+        _show_closed(passing=isinstance(chat, StoreError))
         return
     st.set_page_config(page_title=chat.playbook.title)
     status, drawn = _status(chat), [chat]
@@ -39,7 +38,7 @@ def show_emulator(token: str) -> None:
     @st.fragment(run_every=_POLL_SECONDS.get(status))
     def phone() -> None:
         now = drawn.pop() if drawn else _read(token, visitor)
-        if now is None or _status(now) != status:
+        if isinstance(now, Exception) or _status(now) != status:
             st.rerun()
         on_send = None if now.used_up else sent
         show_phone(
@@ -64,16 +63,26 @@ def show_emulator(token: str) -> None:
         )
 
 
+def _show_closed(*, passing: bool) -> None:
+    st.space("large")
+    if passing:
+        st.subheader("The chat is away for a moment", anchor=False, text_alignment="center")
+        st.button("Try again", icon=":material/refresh:", width="stretch")
+    else:
+        st.subheader("This link does not work", anchor=False, text_alignment="center")
+        st.markdown("It may have expired or been withdrawn.  \nAsk its sender for a new one.", text_alignment="center")
+
+
 def _status(chat: Chat) -> str:
     return chat.turns[-1].status if chat.turns else ""
 
 
-def _read(token: str, visitor: str) -> Chat | None:
+def _read(token: str, visitor: str) -> Chat | Exception:
     try:
         return read_chat(session.open_store(), token, visitor)
     except Exception as error:
         _told(error)
-        return None
+        return error
 
 
 def _told(error: Exception) -> str:

@@ -63,6 +63,8 @@ def _run_page() -> None:
         # A link opens nothing here, and must not ride along in this page's address.
         del st.query_params["link"]
         st.rerun()
+    elif isinstance(refusal, StoreError):
+        raise refusal
     elif refusal:
         show_sign_in(refusal)
     else:
@@ -71,9 +73,10 @@ def _run_page() -> None:
         current.run()
 
 
-def _refusal() -> UnauthenticatedError | None:
+def _refusal() -> UnauthenticatedError | StoreError | None:
+    """Not raised at once: a store's error has its address, which is not for the holder of a link."""
     try:
         session.current()
-    except UnauthenticatedError as error:
+    except (UnauthenticatedError, StoreError) as error:
         return error
     return None

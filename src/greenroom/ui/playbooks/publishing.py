@@ -15,7 +15,7 @@ from greenroom.ui.playbooks.draft import Draft
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
 
-_TOPICS = {"lint": "Lint", "scenarios": "Scenarios", "guarantees": "Guarantees", "tests": "Tests"}
+_TOPICS = {"lint": "Problems", "scenarios": "Scenarios", "guarantees": "Guarantees", "tests": "Tests"}
 _SHOWN = 6
 
 
