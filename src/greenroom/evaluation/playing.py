@@ -23,7 +23,7 @@ from greenroom.evaluation.results import CaseResult
 from greenroom.evaluation.spec import Case, CaseTurn
 from greenroom.jobs.leases import LeaseLostError
 from greenroom.live.conversations import Conversation, Persona, Setup, add_conversation
-from greenroom.live.events import Asked, ModelFailed, TurnEnded
+from greenroom.live.events import ModelFailed
 from greenroom.live.holding import Held, Play
 from greenroom.live.personas import as_persona
 from greenroom.live.reading import Turn, ended_turn, read_turn
@@ -243,7 +243,5 @@ class _Playing:
             raise
         assert self._held is not None
         held, stage = self._held, self._stage
-        if held.trail.find(TurnEnded) and not held.trail.all(Asked):
-            self.turns.append(ended_turn(held))
-        else:
-            self.turns.append(await asyncio.to_thread(read_turn, stage.store, stage.actor, held.lease.run))
+        turn = ended_turn(held) or await asyncio.to_thread(read_turn, stage.store, stage.actor, held.lease.run)
+        self.turns.append(turn)

@@ -132,10 +132,11 @@ def read_turn(store: Store, actor: Actor, run: str) -> Turn:
         return _turn(store, connection, load_conversation(connection, row.conversation), row)
 
 
-def ended_turn(held: Held) -> Turn:
-    """A turn that this process has just played to its end, and that left no card open, without reading it back."""
+def ended_turn(held: Held) -> Turn | None:
+    """A turn that this process has just played to its end, without reading it back. None if only the store can tell."""
     ended = held.trail.find(TurnEnded)
-    assert ended is not None
+    if ended is None or held.trail.all(Asked) or held.lease.lost:
+        return None
     in_order = Recorded(sorted(held.trail.events, key=lambda event: event.number))
     return _held_turn(held, ended.status, ended.at, in_order)
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from greenroom.access.actors import Actor
 from greenroom.jobs.loop import background
-from greenroom.live.events import Asked, TurnEnded
 from greenroom.live.holding import Held
 from greenroom.live.reading import Turn, ended_turn, read_turn, running_turn
 from greenroom.live.runner import held_here, job_of
@@ -21,8 +20,8 @@ async def settled_turn(store: Store, actor: Actor, run: str) -> Turn:
         if (held := held_here(run)) and (job := job_of(run)):
             # Shielded, because a caller who hangs up must not cancel the job.
             await asyncio.shield(asyncio.wrap_future(job.future))
-            if held.trail.find(TurnEnded) and not held.trail.all(Asked) and not held.lease.lost:
-                return ended_turn(held)
+            if ended := ended_turn(held):
+                return ended
         if (turn := await asyncio.to_thread(read_turn, store, actor, run)).status != "running":
             return turn
         if not job_of(run):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select
 
 from greenroom.access.actors import Actor
 from greenroom.errors import ConflictError, GreenroomError, NotFoundError, suggest
-from greenroom.formats.tables.objects import parse_json
+from greenroom.formats.json_text import parse_json
 from greenroom.formats.templates import references
 from greenroom.live.conversations import Conversation, add_conversation
 from greenroom.live.events import (

@@ -37,7 +37,7 @@ from greenroom.store.tables.sandbox import positions, versions
 
 
 @dataclass(frozen=True)
-class Record:
+class StoredRecord:
     connection: str
     type: str
     key: str
@@ -89,10 +89,10 @@ class Reader:
     def position(self) -> int:
         return self.sandbox.position
 
-    def get(self, connection: str, type: str, key: str) -> Record | None:
+    def get(self, connection: str, type: str, key: str) -> StoredRecord | None:
         return self.get_many(connection, type, [key]).get(key)
 
-    def get_many(self, connection: str, type: str, keys: Iterable[str]) -> dict[str, Record]:
+    def get_many(self, connection: str, type: str, keys: Iterable[str]) -> dict[str, StoredRecord]:
         kind = kind_of(connection, type)
         found = {}
         for batch in batched(filter(is_key, keys)):
@@ -108,12 +108,12 @@ class Reader:
                     break
         return found
 
-    def find(self, query: Query, limit: int = 50, offset: int = 0) -> list[Record]:
+    def find(self, query: Query, limit: int = 50, offset: int = 0) -> list[StoredRecord]:
         limit, offset = (min(max(number, 0), 2**30 - 1) for number in (limit, offset))
         rows = self.db.execute(queries.selecting(self.layers, query, self._sqlite, limit, offset)).all()
         return [_record(query.connection, query.type, row) for row in rows]
 
-    def stream(self, query: Query) -> Iterator[Record]:
+    def stream(self, query: Query) -> Iterator[StoredRecord]:
         statement = queries.selecting(self.layers, query, self._sqlite).execution_options(yield_per=BATCH)
         with self.db.execute(statement) as rows:
             for row in rows:
@@ -182,6 +182,6 @@ def reading(
             yield Reader(db, replace(found, position=at), state_at(db, at) or [Layer(found.id, 0)])
 
 
-def _record(connection: str, type: str, row: Sequence[Any]) -> Record:
+def _record(connection: str, type: str, row: Sequence[Any]) -> StoredRecord:
     key, scope, fields, *written = row
-    return Record(connection, type, key, scope, from_json(fields), *written)
+    return StoredRecord(connection, type, key, scope, from_json(fields), *written)

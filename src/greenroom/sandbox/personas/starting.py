@@ -20,7 +20,7 @@ from greenroom.sandbox.connections.referrers import equal, remove_record
 from greenroom.sandbox.personas.files import Belonging, Connections, PersonaSpec, belongings
 from greenroom.sandbox.personas.times import fixed_time, on_the_clock, relative_fields
 from greenroom.sandbox.queries import Query
-from greenroom.sandbox.records import Reader, Record, reading
+from greenroom.sandbox.records import Reader, StoredRecord, reading
 from greenroom.sandbox.tools.workspace import Workspace
 from greenroom.sandbox.writes import Writer, writing
 from greenroom.store.engine import Store
@@ -102,7 +102,7 @@ def known_connections(store: Store, actor: Actor, own: Connections | None = None
     return {name: find_connection(store, actor, name) for name in connection_names(store, actor)} | dict(own or {})
 
 
-def _stored(world: Reader, own: Belonging) -> Record | None:
+def _stored(world: Reader, own: Belonging) -> StoredRecord | None:
     return world.get(own.kind.connection, own.kind.name, own.key)
 
 
@@ -132,10 +132,10 @@ def place(world: Writer, persona: str | None, owned: Iterable[Belonging], now: d
                 _mark(world, persona, kind, key, theirs=True)
 
 
-def records_of(world: Reader, persona: str, connections: Connections) -> list[tuple[RecordType, Record]]:
+def records_of(world: Reader, persona: str, connections: Connections) -> list[tuple[RecordType, StoredRecord]]:
     """Those that were placed for them, those that name them as owner, and the agent's notes from talking to them."""
     marked = [name.split("/", 3)[2:] for name, flips in world.counters(_prefix(persona)).items() if flips % 2]
-    found: list[tuple[RecordType, Record]] = []
+    found: list[tuple[RecordType, StoredRecord]] = []
     for kind in (kind for connection in connections.values() for kind in connection.types.values()):
         if owner := kind.spec.owner_field:
             records = list(world.stream(Query(kind.connection, kind.name, where=[equal(kind, owner, persona)])))
@@ -151,7 +151,12 @@ def records_of(world: Reader, persona: str, connections: Connections) -> list[tu
 
 
 def _let_go(
-    world: Writer, persona: str, connection: Connection, kind: RecordType, record: Record, kept: set[tuple[str, str]]
+    world: Writer,
+    persona: str,
+    connection: Connection,
+    kind: RecordType,
+    record: StoredRecord,
+    kept: set[tuple[str, str]],
 ) -> None:
     """Free what a record holds, such as its slot, as the tools do when they move it."""
     for tool in connection.tools.values():
@@ -164,7 +169,7 @@ def _let_go(
                     add_records(world, target, [held.fields | render(values, names)], replace=True)
 
 
-def _take_back(world: Writer, persona: str, kind: RecordType, record: Record) -> None:
+def _take_back(world: Writer, persona: str, kind: RecordType, record: StoredRecord) -> None:
     if kind.connection == "memory" and record.run_id:
         # A note may have been written over one that is not about them.
         history = world.history(kind.connection, kind.name, record.key)

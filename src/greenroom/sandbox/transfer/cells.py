@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from greenroom.errors import GreenroomError
+from greenroom.formats.json_text import parse_json
 from greenroom.formats.tables.delimited import spell_number
 from greenroom.formats.tables.marks import is_marked, text_of
-from greenroom.formats.tables.objects import parse_json
 from greenroom.formats.values import MISSING, as_text, is_number
 from greenroom.formats.words import shortened
 from greenroom.sandbox.transfer.spellings import DateOrder, DecimalMark, read_moment, read_number

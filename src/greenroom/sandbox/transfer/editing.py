@@ -7,12 +7,14 @@ from greenroom.errors import ConflictError, GreenroomError
 from greenroom.sandbox.connections.admission import add_records
 from greenroom.sandbox.connections.record_types import RecordType
 from greenroom.sandbox.connections.referrers import remove_record
-from greenroom.sandbox.records import Reader, Record
+from greenroom.sandbox.records import Reader, StoredRecord
 from greenroom.sandbox.writes import writing
 from greenroom.store.engine import Store
 
 
-def save_record(store: Store, actor: Actor, sandbox: str, kind: RecordType, fields: Any, opened: Record | None) -> str:
+def save_record(
+    store: Store, actor: Actor, sandbox: str, kind: RecordType, fields: Any, opened: StoredRecord | None
+) -> str:
     """Add a record, or replace the one that was `opened` if nobody has changed it since. Gives its key."""
     if not isinstance(fields, dict):
         raise GreenroomError('A record is a JSON object, such as {"name": "Ada"}.')
@@ -25,13 +27,13 @@ def save_record(store: Store, actor: Actor, sandbox: str, kind: RecordType, fiel
         return add_records(world, kind, [fields], replace=opened is not None).keys[0]
 
 
-def delete_record(store: Store, actor: Actor, sandbox: str, kind: RecordType, opened: Record) -> None:
+def delete_record(store: Store, actor: Actor, sandbox: str, kind: RecordType, opened: StoredRecord) -> None:
     with writing(store, actor, sandbox, origin="edit") as world:
         _require_unchanged(world, opened)
         remove_record(world, kind, opened.key)
 
 
-def _require_unchanged(world: Reader, opened: Record) -> None:
+def _require_unchanged(world: Reader, opened: StoredRecord) -> None:
     current = world.get(opened.connection, opened.type, opened.key)
     if current is None or current.version != opened.version:
         raise ConflictError(

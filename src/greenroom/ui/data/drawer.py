@@ -7,11 +7,11 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from greenroom.formats.tables.objects import parse_json
+from greenroom.formats.json_text import parse_json
 from greenroom.formats.values import MISSING, same_json
 from greenroom.formats.words import joined, shortened
 from greenroom.sandbox.connections.record_types import RecordType
-from greenroom.sandbox.records import Record, Version, reading
+from greenroom.sandbox.records import StoredRecord, Version, reading
 from greenroom.sandbox.transfer.editing import delete_record, save_record
 from greenroom.ui import session
 from greenroom.ui.data.choices import field_label, pick_type
@@ -61,7 +61,7 @@ def _finish(message: str) -> None:
     st.rerun()
 
 
-def _record(sandbox: str, kind: RecordType, opened: Record | None, history: Sequence[Version]) -> None:
+def _record(sandbox: str, kind: RecordType, opened: StoredRecord | None, history: Sequence[Version]) -> None:
     if opened is None:
         st.info(plain(f"This {kind.name} was removed." if history else f"This sandbox has no such {kind.name}."))
         _show_history(kind, history)
@@ -102,7 +102,7 @@ def _edit(
     sandbox: str,
     kind: RecordType,
     start: dict[str, Any],
-    opened: Record | None,
+    opened: StoredRecord | None,
     form: DeltaGenerator,
     as_json: DeltaGenerator,
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from greenroom.errors import GreenroomError
-from greenroom.formats.tables.objects import parse_json
+from greenroom.formats.json_text import parse_json
 from greenroom.formats.values import MISSING, is_number, to_json
 from greenroom.sandbox.connections.record_types import Record, RecordType
 from greenroom.sandbox.transfer.cells import FieldSchema, items_of, read_cell, shape_of

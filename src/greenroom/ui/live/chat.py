@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from greenroom.errors import GreenroomError
-from greenroom.formats.tables.objects import parse_json
+from greenroom.formats.json_text import parse_json
 from greenroom.live.reading import Turn
 from greenroom.live.resuming import answer_card
 from greenroom.live.sending import Sent, checked_text
