@@ -1,5 +1,6 @@
 """The Results view: each case, where the failures are, and what the repeats say."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,8 +17,10 @@ from greenroom.evaluation.suite_runs import (
     read_result,
     sources_of,
 )
-from greenroom.formats.words import shortened
+from greenroom.formats.words import joined, shortened
 from greenroom.llm.prices import dollars
+from greenroom.playbook.graph import Playbook
+from greenroom.routing.wording import title_of
 from greenroom.ui import session
 from greenroom.ui.data import choices
 from greenroom.ui.data.grid import show_grid
@@ -31,6 +34,7 @@ from greenroom.ui.text import plain
 
 _MARKS = {True: "✓", False: "✗", None: "?"}
 _FLAKY_LISTED = 8
+_STEPS_LISTED = 3
 
 
 def marks_column(colours: dict[str, str], width: int) -> Any:
@@ -52,15 +56,21 @@ def show_results(run: SuiteRun, *, stored: bool) -> None:
     with left:
         _show_cases(run, cases)
     with right:
-        failures = failures_by_step(store, actor, run.id)
-        # Selecting the worst step scrolls a graph that does not fit to it.
-        playbook, worst = sources_of(store, actor, run).playbook, max(failures, key=failures.__getitem__, default=None)
-        show_graph(playbook, key="failures", failures=failures, selected=worst, height=None, leaving=36)
-        if failures:
-            st.caption("Steps are coloured by how many conversations went wrong there.")
+        _show_failures(sources_of(store, actor, run).playbook, failures_by_step(store, actor, run.id))
     if run.repeat > 1 and run.figures.pass_k:
         _show_repeats(run, cases)
     show_open_case(run, cases)
+
+
+def _show_failures(playbook: Playbook, failures: Counter[str]) -> None:
+    """A graph that does not fit is scrolled to the worst step, and the caption names those that may be out of sight."""
+    worst = failures.most_common(_STEPS_LISTED)
+    show_graph(
+        playbook, key="failures", failures=failures, selected=worst[0][0] if worst else None, height=None, leaving=80
+    )
+    if worst:
+        steps = joined(f"“{title_of(playbook, step)}” ({count:,})" for step, count in worst)
+        st.caption(plain(f"Most went wrong at {steps}."))
 
 
 def _show_grid_cells(run: SuiteRun, grid: list[SuiteRun]) -> None:

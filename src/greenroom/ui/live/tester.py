@@ -24,6 +24,7 @@ from greenroom.ui.inbox.cards import show_card, stop_button
 from greenroom.ui.live.inspector import figures, show_checks, show_model_calls
 from greenroom.ui.live.watching import watch
 from greenroom.ui.messages import reported
+from greenroom.ui.playbooks.wording import CHECKS
 from greenroom.ui.statuses import badge
 from greenroom.ui.text import plain
 from greenroom.ui.timeline import show_output
@@ -103,9 +104,8 @@ def _show_rules(step: AgentStep) -> None:
     st.markdown("**Rules of this step**")
     for validator in step_validators(step):
         does = "blocks" if validator.severity == "block" else "warns"
-        st.markdown(
-            f":gray[:material/rule:] {plain(validator.name)} &nbsp;:small[:gray[{plain(validator.type)} · {does}]]"
-        )
+        check = plain(CHECKS.get(validator.type, validator.type))
+        st.markdown(f":gray[:material/rule:] {plain(validator.name)} &nbsp;:small[:gray[{check}, or it {does}]]")
     if not step_validators(step):
         st.caption("It has none, so any output passes.")
 

@@ -24,6 +24,7 @@ _TELLING = ("text", "input", "tool", "decision", "verdict", "change", "status", 
 def show_trail(turn: Turn) -> None:
     clock, visits = WorkClock(turn.trail), visits_of(turn)
     if visits:
+        st.markdown("**Where the time went**")
         st.altair_chart(_timing_chart(turn, visits[:MOST_BARS], clock), width="stretch", alt="How long each visit took")
     if len(visits) > MOST_BARS:
         st.caption(f"The chart has the first {MOST_BARS} of {len(visits):,} visits.")

@@ -89,12 +89,16 @@ def _show_routes_of(rehearsal: Rehearsal, step: str, of_step: list[RouteCoverage
         st.markdown(f"**{plain(title_of(playbook, step))}**")
         for each in of_step:
             way = f"{describe_route(playbook, each.route)} → {title_of(playbook, each.route.to)}"
+            label = f"{badge(each.state)} {plain(way)} {live_runs(rehearsal.proof[each.route.id])}"
+            taken = plain(f"Taken by: {', '.join(each.scenarios)}") if each.scenarios else ""
+            # A label that wraps is centred, so a long one is cut, and is whole in its tip.
             st.button(
-                f"{badge(each.state)} {plain(way)} {live_runs(rehearsal.proof[each.route.id])}",
+                label,
                 key=f"route-{each.route.id}",
                 type="tertiary",
                 size="small",
-                help=plain(f"Taken by: {', '.join(each.scenarios)}") if each.scenarios else None,
+                wrap=False,
+                help=f"{label}\n\n{taken}",
                 on_click=rehearsal.select,
                 args=(each.route.id,),
             )
