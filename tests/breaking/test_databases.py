@@ -3,12 +3,14 @@
 import itertools
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 from sqlalchemy import event, insert, make_url
 
+from greenroom.library.files import list_files
 from greenroom.live import trail
 from greenroom.live.events import ModelCalled, ModelFailed
 from greenroom.live.reading import read_turns
@@ -61,6 +63,15 @@ def test_a_locked_store_can_still_be_read_and_backed_up(folder, cli):
     with closing(sqlite3.connect(folder / "greenroom.db")) as other:
         other.execute("BEGIN IMMEDIATE")
         assert {cli(*line(command)).code for command in [*READING, "data export", "backup"]} == {0}
+
+
+def test_a_store_with_every_connection_taken_says_so_and_recovers(database_url, actor, monkeypatch):
+    monkeypatch.setattr(engine, "create_engine", partial(engine.create_engine, pool_timeout=0.01))
+    with closing(Store(database_url)) as store:
+        with ExitStack() as held, pytest.raises(StoreError, match="every connection to it is busy"):  # noqa: PT012
+            for _ in range(1000):
+                held.enter_context(store.read())
+        assert list_files(store, actor, "playbook") == []
 
 
 def test_a_lock_that_is_let_go_in_time_is_waited_for(store):

@@ -7,6 +7,8 @@ from sqlalchemy import Engine, event, update
 
 from greenroom.errors import GreenroomError
 from greenroom.evaluation import driving
+from greenroom.evaluation.stored import save_suite
+from greenroom.evaluation.suite_runs import list_suite_runs
 from greenroom.formats.files import write_file
 from greenroom.library.files import read_file, save_file
 from greenroom.live.resuming import sweep
@@ -14,6 +16,7 @@ from greenroom.store.engine import StoreError
 from greenroom.store.tables.suites import suite_grids
 from tests.support.api import CHAT, publish
 from tests.support.commands import WRITING_FILES, contents, database_for, line
+from tests.support.pages import button, open_page, shown
 from tests.support.suites import Suites, greetings
 from tests.support.waiting import until
 
@@ -134,6 +137,29 @@ def test_a_suite_says_that_it_waits_and_goes_on_by_itself(store, actor, endpoint
     disk.full = False
     [run] = suites.wait(grid)
     assert [result for result, _ in suites.results(run)] == ["passed"] * 3
+
+
+def test_a_page_holds_a_change_that_has_no_room_and_saves_it_later(store, actor, disk):
+    save_file(store, actor, "playbook", "chat", CHAT)
+    app, disk.full = open_page("playbooks", playbook="chat"), True
+    [prompt] = [box for box in app.text_area if box.label == "Prompt"]
+    assert FULL in shown(prompt.set_value(LONG[:20_000]).run())
+    assert read_file(store, actor, "playbook", "chat").text == CHAT
+    disk.full = False
+    assert FULL not in shown(button(app, "Save again").click().run())
+    assert read_file(store, actor, "playbook", "chat").text.count("OK.") == 5000
+
+
+def test_the_page_of_a_suite_says_why_it_waits(store, actor, endpoint, disk):
+    save_file(store, actor, "playbook", "chat", CHAT)
+    save_suite(store, actor, "chat", json.dumps({"name": "s", "cases": greetings(1)}))
+    endpoint.script(filling(disk, LONG), "OK")
+    app = button(open_page("evaluation", playbook="chat"), "Run the suite").click().run()
+    button(app, "Run 1 conversation").click().run()
+    until(lambda: FULL in shown(app.run()))
+    assert "What is done so far is kept." in shown(app)
+    disk.full = False
+    until(lambda: list_suite_runs(store, actor)[0].status == "finished")
 
 
 def test_a_suite_that_waits_in_vain_ends_and_can_be_resumed(store, endpoint, disk, cli, write, monkeypatch):

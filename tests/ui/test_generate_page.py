@@ -2,7 +2,9 @@ import threading
 from collections import Counter
 
 from greenroom.jobs.loop import find_job
-from tests.support.endpoint import Say
+from greenroom.llm.prices import Price
+from greenroom.llm.setup import save_price
+from tests.support.endpoint import MODEL, Say
 from tests.support.pages import button, open_page, shown
 from tests.support.seeding import obliging, snapshots, stored
 
@@ -57,7 +59,8 @@ def test_the_model_adds_themes_in_one_call(endpoint):
     assert len(endpoint.requests) == 1
 
 
-def test_stopping_keeps_nothing_until_the_user_chooses(store, endpoint):
+def test_stopping_keeps_nothing_until_the_user_chooses(store, actor, endpoint):
+    save_price(store, actor, endpoint.url, MODEL, Price(1_000_000 / 15, 1_000_000 / 15))
     endpoint.script(obliging, Say("", hold=threading.Event()))
     app = open_page("generate")
     labelled(app.number_input, "Number of issues").set_value(50).run()
@@ -67,6 +70,8 @@ def test_stopping_keeps_nothing_until_the_user_chooses(store, endpoint):
     finish(button(reloaded, "Stop").click().run())
     assert "Stopped. Made 10 of 50 issues." in shown(reloaded)
     assert (stored(store), len(endpoint.requests)) == ([], 5)
+    figures = {metric.label: metric.value.replace("\\", "") for metric in reloaded.metric}
+    assert (figures["Model calls"], figures["Cost"]) == ("5", "$1.00 or more")
     button(reloaded, "Keep only 10 records").click().run()
     assert len(stored(store)) == 10
 

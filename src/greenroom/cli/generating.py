@@ -1,7 +1,7 @@
 """`generate`."""
 
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -117,8 +117,10 @@ def _print_document(generation: "Generation", type_name: str, notes: list[str]) 
             "model": generation.model,
             "seed": generation.plan.seed,
             "notes": notes,
+            "calls": generation.spending.calls,
+            "tokens": generation.spending.tokens,
+            "cost": generation.spending.cost,
         }
-        | asdict(generation.spending)
     )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from greenroom.formats.words import counted
-from greenroom.llm.calls import AttemptResult
+from greenroom.llm.calls import Attempt, AttemptResult
 from greenroom.llm.prices import dollars
 
 
@@ -14,9 +14,19 @@ class Spending:
     calls: int = 0
     tokens: int | None = 0
     cost: float | None = 0.0
+    unanswered: int = 0
+    """Calls that are under way, or that Stop cut off. They may be billed, but for how much nobody was told."""
+
+    @property
+    def cost_in_words(self) -> str:
+        return f"{dollars(self.cost)} or more" if self.unanswered and self.cost is not None else dollars(self.cost)
+
+    async def begin(self, _: Attempt) -> None:
+        self.calls += 1
+        self.unanswered += 1
 
     async def count(self, result: AttemptResult) -> None:
-        self.calls += 1
+        self.unanswered -= 1
         if reply := result.paid_for:
             used = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else None
             self.tokens = None if self.tokens is None or used is None else self.tokens + used

@@ -4,7 +4,7 @@ import asyncio
 import math
 import threading
 from collections import deque
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from greenroom.access.actors import Actor
@@ -93,7 +93,8 @@ class Generation:
     def source(self) -> str:
         if not self.model:
             return f"Made by Faker from seed {self.plan.seed}, with no model"
-        return f"Written by {self.model}: {', '.join(spent_in_words(*astuple(self.spending)))}"
+        spent = self.spending
+        return f"Written by {self.model}: {', '.join(spent_in_words(spent.calls, spent.tokens, spent.cost))}"
 
     def tallies(self) -> list[Tally]:
         """Asked against got, counted from the records themselves."""

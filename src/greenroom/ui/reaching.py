@@ -10,7 +10,6 @@ from greenroom.formats.words import counted, shortened
 from greenroom.jobs.loop import Job
 from greenroom.library.files import StoredFile
 from greenroom.library.playbooks import save_draft
-from greenroom.llm.prices import dollars
 from greenroom.llm.setup import load_setup
 from greenroom.playbook.behaviour import behaviour_of
 from greenroom.playbook.editing import put_scenarios
@@ -137,7 +136,7 @@ def _show_result(file: StoredFile, playbook: Playbook, job: Job[None]) -> None:
         spent = "model calls" if reach.out_of_calls else "attempts"
         st.warning(f"The {spent} ran out, and no run took this route. One still might.", icon=":material/warning:")
     _show_attempts(reach)
-    st.caption(plain(f"{_spent(reach)}. Cost: {dollars(reach.spending.cost)}. Forked from {reach.sandbox.name}."))
+    st.caption(plain(f"{_spent(reach)}. Cost: {reach.spending.cost_in_words}. Forked from {reach.sandbox.name}."))
 
 
 def _show_offers(file: StoredFile, playbook: Playbook, reach: "Reach", conversation: str) -> None:

@@ -9,7 +9,6 @@ import streamlit as st
 
 from greenroom.formats.values import as_text, is_number
 from greenroom.formats.words import counted, plural
-from greenroom.llm.prices import dollars
 from greenroom.sandbox.connections.record_types import Record, RecordType
 from greenroom.seeding.generation import Generation, Kept, Tally
 from greenroom.ui.messages import reported
@@ -34,7 +33,7 @@ def show_preview(generation: Generation, back: Callable[[], None], *, stopped: b
             st.metric("Counts met", f"{sum(one.asked == one.got for one in tallies)} of {len(tallies)}")
             st.metric("Model calls", f"{spending.calls:,}")
             st.metric("Tokens", "unknown" if spending.tokens is None else f"{spending.tokens:,}")
-            st.metric("Cost", plain(dollars(spending.cost)))
+            st.metric("Cost", plain(spending.cost_in_words))
         if not generation.kept:
             _offer_keep(generation, back)
     records = {name: rows for name, rows in (generation.kept or generation).records.items() if rows}

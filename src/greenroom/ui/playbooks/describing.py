@@ -9,7 +9,6 @@ from greenroom.authoring.drafting import ATTEMPTS, MAX_CHARACTERS, Draft, Drafti
 from greenroom.errors import GreenroomError
 from greenroom.formats.words import counted
 from greenroom.jobs.loop import Job
-from greenroom.llm.prices import dollars
 from greenroom.llm.setup import ModelSetup, load_setup
 from greenroom.playbook.loading import parse_playbook
 from greenroom.ui import session
@@ -103,7 +102,7 @@ def _show_draft(drafting: Drafting, draft: Draft, keep: Callable[[str, str], Non
         st.markdown(f"**{plain(playbook.title)}** · {counted(len(playbook.nodes), 'step')}", width="stretch")
         st.button("Keep this draft", type="primary", on_click=keep, args=(draft.text, draft.name))
     show_graph(playbook, key="drafted-graph", height=420)
-    cost = dollars(drafting.spending.cost)
+    cost = drafting.spending.cost_in_words
     st.caption(
         plain(f"{drafting.model}'s reading of your text, which may be wrong. It has no lint error. Cost: {cost}.")
     )

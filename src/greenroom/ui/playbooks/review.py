@@ -9,7 +9,6 @@ from greenroom.errors import GreenroomError
 from greenroom.formats.findings import spec_path
 from greenroom.formats.words import counted, joined
 from greenroom.jobs.loop import Job
-from greenroom.llm.prices import dollars
 from greenroom.llm.setup import ModelSetup, load_setup
 from greenroom.playbook.graph import Playbook
 from greenroom.ui import session
@@ -76,7 +75,7 @@ def _show_result(playbook: Playbook, job: Job[None]) -> None:
         st.warning("The draft has changed since this review.", icon=":material/history:")
     if failure := failure_of(job):
         st.error(plain(failure), icon=":material/error:")
-    opinion = f"The opinion of {review.model}, which may be wrong. Cost: {dollars(review.spending.cost)}."
+    opinion = f"The opinion of {review.model}, which may be wrong. Cost: {review.spending.cost_in_words}."
     if review.read:
         st.caption(f":material/smart_toy: {plain(opinion)}")
     for index, remark in enumerate(review.remarks):
