@@ -1,7 +1,8 @@
 """One page's views through AppTest: `python -m benchmarks.tenfold.pages PAGE`, in a store's folder.
 
 For each it prints the CPU seconds of its first drawing and of the next, which is what a click costs, and how many
-elements the browser is sent. Imports are not counted. A view keeps what an earlier one of its page has worked out.
+elements the browser is sent. The process is set up as the workbench's is, and imports are not counted.
+A view keeps what an earlier one of its page has worked out.
 """
 
 import importlib
@@ -68,10 +69,15 @@ def script_seconds() -> float:
 
 def main(page: str) -> None:
     import greenroom.ui
+    from greenroom.__main__ import collect_rarely
+    from greenroom.ui.warming import start_warming, wait_until_warm
     from tests.support.pages import open_page
 
+    collect_rarely()
     for module in pkgutil.walk_packages(greenroom.ui.__path__, "greenroom.ui."):
         importlib.import_module(module.name)
+    start_warming()
+    wait_until_warm()
     # Outside a server, Streamlit warns on every call.
     logging.disable(logging.WARNING)
     open_page("inbox" if page == "settings" else "settings")

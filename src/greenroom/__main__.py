@@ -5,6 +5,7 @@ which the store is made to survive.
 """
 
 import atexit
+import gc
 import os
 import signal
 import sys
@@ -19,6 +20,7 @@ def main() -> None:
     listening = signal.getsignal(signal.SIGINT) is not signal.SIG_IGN
     if listening:
         signal.signal(signal.SIGINT, lambda *_: _quit(telling=True))
+    collect_rarely()
 
     import logging
 
@@ -52,6 +54,12 @@ def main() -> None:
             with suppress(OSError, ValueError):
                 sys.stdout.flush()
             _quit()
+
+
+def collect_rarely() -> None:
+    """By default, a sixth of a command's time goes into looking for cycles among objects that are all in use."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _tell() -> None:

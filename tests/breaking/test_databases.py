@@ -2,6 +2,8 @@
 
 import itertools
 import sqlite3
+import subprocess
+import sys
 import threading
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
@@ -41,6 +43,15 @@ def proxy(each_database_url):
 
 
 on_postgresql = pytest.mark.parametrize("each_database_url", ["postgresql"], indirect=True)
+
+
+@pytest.mark.parametrize("command", ["run", "test", "generate", "snapshot take"])
+def test_the_database_file_alone_holds_all_that_a_command_wrote(folder, command):
+    before = contents(folder)["greenroom.db"]
+    subprocess.run([sys.executable, "-m", "greenroom", *line(command)], check=True)
+    (copies := folder / "copies").mkdir()
+    (copies / "greenroom.db").write_bytes((folder / "greenroom.db").read_bytes())
+    assert before != contents(copies)["greenroom.db"] == contents(folder)["greenroom.db"]
 
 
 @pytest.mark.parametrize("command", WRITING)

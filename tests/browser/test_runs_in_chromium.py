@@ -5,6 +5,7 @@ import json
 from playwright.sync_api import expect
 
 from greenroom.live.recordings import install_recordings
+from tests.live.conftest import Live
 from tests.support.servers import settle
 
 
@@ -26,3 +27,14 @@ def test_the_recorded_refund_is_found_downloaded_and_refused_in_a_what_if(page, 
     expect(page.get_by_text("we cannot refund it")).to_be_visible()
     expect(page.get_by_text("I have refunded 640")).to_be_visible()
     expect(page.get_by_text("Nothing was written")).to_be_visible()
+
+
+def test_the_download_has_the_turns_that_were_added_since_it_was_first_offered(page, serve, store, actor, endpoint):
+    live = Live(store, actor, endpoint).start("name: desk\nsteps:\n  answer: {prompt: Answer.}", "One.", "Two.")
+    address = f"{serve()}/runs?conversation={live.conversation.id}"
+    for replies in (["One."], ["One.", "Two."]):
+        live.say()
+        page.goto(address)
+        with page.expect_download() as download:
+            page.get_by_role("button", name="JSON").click()
+        assert [turn["reply"] for turn in json.loads(download.value.path().read_text())["turns"]] == replies

@@ -1,7 +1,5 @@
 """`test`."""
 
-import atexit
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -42,7 +40,6 @@ def _flag(name: str, explanation: str) -> Any:
 
 @commands.command("test")
 def run_suite(
-    context: typer.Context,
     playbook: PlaybookArgument,
     suite: Annotated[str, option("FILE", "A suite file, or the name of one of the playbook's stored suites.")],
     repeat: Annotated[int, option("K", "Run each case this many times.")] = 1,
@@ -68,7 +65,6 @@ def run_suite(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a suite Live, each case in its own fork of the sandbox. Exit 1 unless every case passes."""
-    _collect_rarely(context)
 
     from greenroom.cli.results import Outcome, following
     from greenroom.evaluation.driving import resume_suite, stop_suite, wait_for_suite
@@ -145,14 +141,6 @@ def run_suite(
             _write_report(file, suite_report(store, actor, run.id), _KEPT)
     print_json(outcome.as_json()) if as_json else outcome.show()
     raise typer.Exit(130 if interrupted else 0 if all(run.passed_all for run in runs) else 1)
-
-
-def _collect_rarely(context: typer.Context) -> None:
-    """By default, a sixth of a large run goes into looking for cycles among modules and cases that are all in use."""
-    usual = gc.get_threshold()
-    gc.set_threshold(50_000, 20, 20)
-    context.call_on_close(lambda: gc.set_threshold(*usual))
-    atexit.register(gc.freeze)
 
 
 def _sources(store: "Store", actor: "Actor", argument: str, version: int | None) -> "Sources":

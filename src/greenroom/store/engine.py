@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 import time
+import weakref
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -56,6 +57,8 @@ class Store:
         self._engine = create_engine(
             self.url, connect_args=options, max_overflow=40, pool_pre_ping=not self.is_sqlite, hide_parameters=True
         )
+        # At exit too: SQLite moves its newest commits into the database file only as its last connection closes.
+        weakref.finalize(self, self._engine.dispose)
         # SQLite's own wait for its lock polls with growing sleeps; threads of one process queue here instead.
         self._turn: AbstractContextManager[Any] = threading.RLock() if self.is_sqlite else nullcontext()
         event.listen(self._engine, "connect", _prepare_sqlite if self.is_sqlite else _prepare_postgresql)

@@ -69,7 +69,7 @@ def show_actions(turns: list[Turn]) -> None:
     st.download_button(
         "JSON",
         # Not a callable: Streamlit forgets one at every rerun, and a click that meets a rerun would download nothing.
-        json.dumps(conversation_document(conversation, turns), indent=2),
+        _document(turns, [(turn.id, turn.seconds, len(turn.trail.events), len(turn.cards)) for turn in turns]),
         f"conversation-{conversation.id[:8]}.json",
         "application/json",
         icon=":material/download:",
@@ -78,6 +78,12 @@ def show_actions(turns: list[Turn]) -> None:
     if conversation.world == "sandbox" and conversation.origin != "suite":  # noqa: SIM102
         if st.button("Go on in Live", icon=":material/forum:"):
             st.switch_page(page("live"), query_params={"conversation": conversation.id})
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _document(_turns: list[Turn], so_far: list[tuple[str, float, int, int]]) -> str:
+    """Kept until a turn goes on, since writing out a long conversation is most of what a click costs."""
+    return json.dumps(conversation_document(_turns[0].conversation, _turns), indent=2)
 
 
 def show_facts(turn: Turn, turns: list[Turn]) -> None:
