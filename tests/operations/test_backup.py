@@ -132,7 +132,10 @@ def test_a_damaged_backup_is_refused_and_nothing_changes(saved, each_database_ur
     flipped = rng.randrange(200, len(whole))
     heading = b'{"table": "sandboxes", "columns": ["id", "created_at"], "last_id": null}\n'
     odd_rows = ([2**70, None], [{}, None], [1, 0], [1, "0001-01-01T00:00+23:59"])
+    odd_headings = ({"table": ["sandboxes"]}, {"table": None}, {"columns": {"id": 1}}, {"last_id": "many"})
+    odd_tables = [json.dumps(json.loads(heading) | odd).encode() + b"\n" for odd in odd_headings]
     for damaged in (
+        *(gzip.compress(b"".join([lines[0], table, lines[-1]])) for table in odd_tables),
         whole[:30],
         whole[: rng.randrange(200, len(whole))],
         whole[:-1],

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import sqlalchemy as sa
+from pydantic import BaseModel
 from sqlalchemy.exc import NoSuchTableError, OperationalError, StatementError
 
 from greenroom.access.actors import Actor
@@ -169,19 +170,26 @@ def _require_empty(connection: sa.Connection) -> None:
             )
 
 
+class _Heading(BaseModel, strict=True):
+    table: str
+    columns: list[str]
+    last_id: int | None
+
+
 def _load(connection: sa.Connection, lines: Iterator[Any]) -> int:
     line: Any = next(lines, None)
     count = 0
     while line != {"end": True}:
-        heading, name = line, line["table"]
+        heading = _Heading.model_validate(line)
+        name = heading.table
         types = {column["name"]: column["type"] for column in sa.inspect(connection).get_columns(name)}
-        moments = [column for column in heading["columns"] if isinstance(types[column], sa.DateTime)]
-        documents = [column for column in heading["columns"] if isinstance(types[column], sa.JSON)]
-        table = sa.table(name, *(sa.column(each, Moment() if each in moments else None) for each in heading["columns"]))
+        moments = [column for column in heading.columns if isinstance(types[column], sa.DateTime)]
+        documents = [column for column in heading.columns if isinstance(types[column], sa.JSON)]
+        table = sa.table(name, *(sa.column(each, Moment() if each in moments else None) for each in heading.columns))
         connection.execute(sa.delete(table))
         batch: list[dict[str, Any]] = []
         while isinstance(line := next(lines, None), list):
-            row = dict(zip(heading["columns"], line, strict=True))
+            row = dict(zip(heading.columns, line, strict=True))
             row |= {column: row[column] and datetime.fromisoformat(row[column]) for column in moments}
             row |= {column: str(row[column]) for column in documents if row[column] is not None}
             batch.append(row)
@@ -191,8 +199,8 @@ def _load(connection: sa.Connection, lines: Iterator[Any]) -> int:
                 batch = []
         if batch:
             connection.execute(sa.insert(table), batch)
-        if heading["last_id"]:
-            _go_on_from(connection, name, heading["last_id"])
+        if heading.last_id:
+            _go_on_from(connection, name, heading.last_id)
     if next(lines, None) is not None:
         raise ValueError
     return count
