@@ -1,5 +1,6 @@
-"""Long routes in a graph's drawing."""
+"""Long routes and odd text in a graph's drawing."""
 
+import json
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -45,3 +46,15 @@ def test_a_large_graph_has_every_step_and_route_and_no_step_covers_another(stage
     )
     for (top, left, width), (next_top, next_left, _) in pairwise(places):
         assert next_top >= top + 44 or next_left >= left + width
+
+
+@pytest.mark.parametrize("odd", ["a\0b", "a\x1bb", "a\uffffb", 'a"b\\', "<b>", "a:b", "x" * 20_000], ids=range(7))
+def test_any_text_can_name_a_step_that_is_not_there(cli, tmp_path, odd):
+    route = {"when": "always", "to": f"{odd}2", "label": odd}
+    steps = {
+        "first": {"max_visits": 2, "on_exhausted": f"{odd}1", "routes": [route]},
+        "split": {"kind": "fan_out", "title": odd, "branches": [f"{odd}3"], "merge": f"{odd}4"},
+    }
+    (file := tmp_path / "odd.json").write_text(json.dumps({"name": odd, "steps": steps}))
+    assert cli("graph", file, "-o", drawn := tmp_path / "odd.svg").code == 0
+    assert list(ElementTree.parse(drawn).getroot().itertext()).count("No such step") == 4

@@ -17,6 +17,8 @@ LINE = 16
 TEXT_LEFT = 42
 JUMP = "jump"
 _POINTS_AN_INCH = 72
+_LONGEST = 500
+"""Of a text in DOT. Graphviz cannot read a string of more than 16 kB."""
 _ROOM = '<<table border="0" cellspacing="0"><tr><td fixedsize="true" width="{}" height="{}"></td></tr></table>>'
 
 
@@ -74,7 +76,8 @@ def diagram_of(playbook: Playbook) -> Diagram:
 
     def head(target: str) -> str:
         if target not in boxes:
-            boxes[target] = Box(f"?{len(boxes)}", "missing", target, _wrapped(target, 170, TITLE_SIZE), "No such step")
+            lines = _wrapped(target, 170, TITLE_SIZE)
+            boxes[target] = Box(f"?{len(boxes)}", "missing", _printable(target), lines, "No such step")
         return boxes[target].id
 
     arrows = [_arrow(playbook, route, head(route.to)) for route in playbook.routes.values()]
@@ -82,20 +85,21 @@ def diagram_of(playbook: Playbook) -> Diagram:
         arrows += (Arrow(f"{step}>{first}", "branch", step, first) for first in map(head, fan_out.branches))
         merge = head(fan_out.merge)
         arrows += (Arrow(f"{last}>{merge}", "join", last, merge) for last in _loose_ends(playbook, step))
-    return Diagram(playbook.name, tuple(boxes.values()), tuple(dict.fromkeys(arrows)))
+    return Diagram(_printable(playbook.name), tuple(boxes.values()), tuple(dict.fromkeys(arrows)))
 
 
 def to_dot(diagram: Diagram, *, blank: bool = False) -> str:
     """`blank` keeps room for each label but leaves its text out, so that a layout does not depend on any font."""
     graph = graphviz.Digraph(
-        _label(diagram.name),
+        _label(shortened(diagram.name, _LONGEST)),
         graph_attr={"ranksep": "0.5", "nodesep": "0.25"},
         node_attr={"shape": "box", "style": "rounded", "fixedsize": "true", "fontname": "Helvetica", "fontsize": "13"},
         edge_attr={"fontname": "Helvetica", "fontsize": str(LABEL_SIZE), "arrowsize": "0.8"},
     )
     for box in diagram.boxes:
         width, height = (f"{points / _POINTS_AN_INCH:.2f}" for points in (box.width, box.height))
-        graph.node(box.id, "" if blank else _label(*box.lines), tooltip=_label(box.title), width=width, height=height)
+        tooltip = _label(shortened(box.title, _LONGEST))
+        graph.node(box.id, "" if blank else _label(*box.lines), tooltip=tooltip, width=width, height=height)
     spine = _spine(diagram)
     for arrow in diagram.arrows:
         style = {"exhausted": "dashed", "join": "dotted"}.get(arrow.kind)
