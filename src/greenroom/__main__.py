@@ -57,7 +57,7 @@ def main() -> None:
 
 
 def collect_rarely() -> None:
-    """By default, a sixth of a command's time goes into looking for cycles among objects that are all in use."""
+    """By default, up to a sixth of a command's time goes into looking for cycles among objects that are in use."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
 

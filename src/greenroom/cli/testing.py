@@ -65,7 +65,6 @@ def run_suite(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a suite Live, each case in its own fork of the sandbox. Exit 1 unless every case passes."""
-
     from greenroom.cli.results import Outcome, following
     from greenroom.evaluation.driving import resume_suite, stop_suite, wait_for_suite
     from greenroom.evaluation.plans import Plan
