@@ -118,7 +118,7 @@ def test_an_attempt_that_reasoning_cut_off_is_in_every_cost_shown(live, endpoint
     assert (spent.model_calls, spent.tokens, spent.cost) == (2, 100, pytest.approx(0.1))
 
     script()
-    wait_for(live.models.ask(Request(HELLO), before=(spending := Spending()).begin, after=spending.count))
+    wait_for(live.models.ask(Request(HELLO), spending=(spending := Spending())))
     assert spending == Spending(2, 100, pytest.approx(0.1))
 
     script()

@@ -85,7 +85,7 @@ class Drafting:
         messages, faults = opening, list[str]()
         while self.attempt < ATTEMPTS:
             self.attempt += 1
-            reply = await client.ask(self._request(messages), before=self.spending.begin, after=self.spending.count)
+            reply = await client.ask(self._request(messages), spending=self.spending)
             try:
                 draft = _Outline(self.description, reply).draft()
             except GreenroomError as error:

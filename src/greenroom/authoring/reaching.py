@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -22,8 +21,7 @@ from greenroom.live.resuming import answer_card, expire_card, stop_turn, wait_fo
 from greenroom.live.sources import Sources
 from greenroom.live.turns import send_turn
 from greenroom.llm.budgets import Budget, OverLimitError
-from greenroom.llm.calls import Attempt as Call
-from greenroom.llm.calls import AttemptResult, Reply, Request
+from greenroom.llm.calls import Reply, Request
 from greenroom.llm.client import ModelClient
 from greenroom.llm.setup import ModelSetup
 from greenroom.llm.spending import Spending
@@ -78,25 +76,8 @@ class _Budgeted(ModelClient):
     budget: Budget = field(default_factory=Budget)
     spending: Spending = field(default_factory=Spending)
 
-    async def ask(
-        self,
-        request: Request,
-        *,
-        before: Callable[[Call], Awaitable[None]] | None = None,
-        after: Callable[[AttemptResult], Awaitable[None]] | None = None,
-        **options: Any,
-    ) -> Reply:
-        async def begin(call: Call) -> None:
-            if before:
-                await before(call)
-            await self.spending.begin(call)
-
-        async def count(result: AttemptResult) -> None:
-            await self.spending.count(result)
-            if after:
-                await after(result)
-
-        return await super().ask(request, budget=self.budget, before=begin, after=count, **options)
+    async def ask(self, request: Request, **options: Any) -> Reply:
+        return await super().ask(request, budget=self.budget, spending=self.spending, **options)
 
 
 class Reach:

@@ -71,7 +71,7 @@ class Review:
 
     async def ask(self, client: "ModelClient") -> None:
         for part in self.parts[:MAX_PARTS]:
-            self._take(await client.ask(self._request(part), before=self.spending.begin, after=self.spending.count))
+            self._take(await client.ask(self._request(part), spending=self.spending))
             self.read += 1
 
     def _request(self, part: dict[str, str]) -> Request:

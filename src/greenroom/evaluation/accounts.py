@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from greenroom.llm.budgets import Budget, OverLimitError
+from greenroom.llm.budgets import OverLimitError
 from greenroom.llm.calls import Attempt, AttemptResult, Reply, Request
 from greenroom.llm.client import ModelClient
 from greenroom.llm.prices import dollars
@@ -146,10 +146,9 @@ class CaseModels(ModelClient):
         self,
         request: Request,
         *,
-        on_text: Callable[[str], None] | None = None,
-        budget: Budget | None = None,
         before: Callable[[Attempt], Awaitable[None]] | None = None,
         after: Callable[[AttemptResult], Awaitable[None]] | None = None,
+        **options: Any,
     ) -> Reply:
         account, tally = self.account, self.tally
         reserved, sent = 0.0, False
@@ -183,7 +182,7 @@ class CaseModels(ModelClient):
                 await after(result)
 
         try:
-            return await self.inner.ask(request, on_text=on_text, budget=budget, before=reserving, after=settling)
+            return await self.inner.ask(request, before=reserving, after=settling, **options)
         finally:
             tally.cut_off |= sent
             settle(reserved if sent else 0)

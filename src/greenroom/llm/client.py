@@ -24,6 +24,7 @@ from greenroom.llm.connections import client_for
 from greenroom.llm.dialects import Dialect
 from greenroom.llm.replies import BadReplyError, ReplyReader, account_of, is_out_of_credit
 from greenroom.llm.setup import Endpoint, ModelSetup
+from greenroom.llm.spending import Spending
 
 _LONGEST_WAIT = 60.0
 _CLOSING_SECONDS = 1
@@ -61,6 +62,7 @@ class ModelClient:
         *,
         on_text: Callable[[str], None] | None = None,
         budget: Budget | None = None,
+        spending: Spending | None = None,
         before: Callable[[Attempt], Awaitable[None]] | None = None,
         after: Callable[[AttemptResult], Awaitable[None]] | None = None,
     ) -> Reply:
@@ -76,6 +78,8 @@ class ModelClient:
                 budget.reserve(attempt)
             if before:
                 await before(attempt)
+            if spending:
+                spending.begin()
             body = dialect.body(request, streamed=on_text is not None)
             reader, started = ReplyReader(on_text), time.perf_counter()
             failure = await self._send(endpoint, body, reader)
@@ -93,6 +97,8 @@ class ModelClient:
                 result = AttemptResult(attempt, reply, None, seconds)
             if budget:
                 budget.settle(result)
+            if spending:
+                spending.count(result)
             if after:
                 await after(result)
             if failure is None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from greenroom.formats.words import counted
-from greenroom.llm.calls import Attempt, AttemptResult
+from greenroom.llm.calls import AttemptResult
 from greenroom.llm.prices import dollars
 
 
@@ -21,11 +21,11 @@ class Spending:
     def cost_in_words(self) -> str:
         return f"{dollars(self.cost)} or more" if self.unanswered and self.cost is not None else dollars(self.cost)
 
-    async def begin(self, _: Attempt) -> None:
+    def begin(self) -> None:
         self.calls += 1
         self.unanswered += 1
 
-    async def count(self, result: AttemptResult) -> None:
+    def count(self, result: AttemptResult) -> None:
         self.unanswered -= 1
         if reply := result.paid_for:
             used = reply.usage.input_tokens + reply.usage.output_tokens if reply.usage else None

@@ -81,7 +81,7 @@ class Asker:
             max_tokens=max_tokens,
             temperature=temperature,
         )
-        return (await self.client.ask(request, before=self.spending.begin, after=self.spending.count)).text
+        return (await self.client.ask(request, spending=self.spending)).text
 
 
 def usable_client(store: Store, actor: Actor) -> "ModelClient | None":
